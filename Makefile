@@ -1,0 +1,50 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/ready
+PEERS := .peers/python/ready .peers/node/ready .peers/micropython/ready
+
+.PHONY: run test interop lint bench clean
+
+run: $(READY)
+	$(BIN)/hubctl run $(ARGS)
+
+test: $(READY)
+	$(BIN)/pytest -m "not interop" $(ARGS)
+
+interop: $(READY) $(PEERS)
+	$(BIN)/pytest -m interop $(ARGS)
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(READY) .peers/node/ready
+	$(BIN)/hubctl bench --node-modules .peers/node/node_modules $(ARGS)
+
+clean:
+	rm -rf .venv .peers
+
+$(READY): pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable ".[dev]"
+	touch $@
+
+# Apart from .venv, since the vendor's SDK pins an older aioesphomeapi.
+.peers/python/ready: Makefile
+	$(PYTHON) -m venv .peers/python
+	.peers/python/bin/pip install --quiet --upgrade aioesphomeapi bellows==1.2.1 zigpy==2.4.0
+	touch $@
+
+.peers/node/ready: Makefile
+	mkdir -p .peers/node
+	npm install --silent --no-package-lock --prefix .peers/node \
+		@modelcontextprotocol/server@2.6.0 zod@4 esphome-client@2.0.0
+	touch $@
+
+.peers/micropython/ready: Makefile
+	rm -rf .peers/micropython
+	micromamba create --quiet --yes --prefix $(CURDIR)/.peers/micropython \
+		--override-channels --channel conda-forge micropython=1.29
+	touch $@

@@ -1,0 +1,1 @@
+"""The hub's one listener: the Noise-encrypted ESPHome native API."""
