@@ -1,0 +1,119 @@
+"""The primary's start-up dialogue, in the order of the SDK's microcontroller primary."""
+
+from . import _system as system
+from ._events import SecondaryInfo
+from ._frames import MAX_PAYLOAD
+from ._system import GET, IS, RESET, SET, THREE_U32, U16, U32, Command
+
+MAX_TRIES = 10
+RETRY_US = 200_000
+REBOOT_US = 2_000_000
+
+_ANSWER_SIZES = {
+    system.REBOOT_MODE: U32.size,
+    system.RX_CAPABILITY: U16.size,
+    system.PROTOCOL_VERSION: 1,
+    system.CAPABILITIES: U32.size,
+    system.BOOTLOADER_INFO: THREE_U32.size,
+    system.CPC_VERSION: THREE_U32.size,
+    system.MAX_BITRATE: U32.size,
+}
+
+
+class StartupFailed(Exception):
+    """The secondary cannot be used. The primary turns this into `LinkDown`."""
+
+
+class Startup:
+    """Knows which request is next and what its answer means. The primary sends and times."""
+
+    def __init__(self, protocol: int, rx_capability: int, first_seq: int) -> None:
+        steps: list[tuple[int, int | None, bytes]] = [
+            (SET, system.REBOOT_MODE, U32.pack(system.REBOOT_TO_APPLICATION)),
+            (RESET, None, b""),
+            (GET, system.RX_CAPABILITY, b""),
+            (SET, system.TX_CAPABILITY, U16.pack(rx_capability)),
+            (GET, system.PROTOCOL_VERSION, b""),
+            (GET, system.CAPABILITIES, b""),
+            (GET, system.BOOTLOADER_INFO, b""),
+            (GET, system.CPC_VERSION, b""),
+            (SET, system.PRIMARY_VERSION, bytes([*system.RELEASE_OF_PROTOCOL[protocol], 0])),
+            (GET, system.MAX_BITRATE, b""),
+            (GET, system.APP_VERSION, b""),  # Last: it tells the secondary that start-up is over.
+        ]
+        self.requests = [
+            Command(kind, seq & 0xFF, prop, value)
+            for seq, (kind, prop, value) in enumerate(steps, first_seq)
+        ]
+        self.rebooting = False
+        self._tries = 0
+        self._reset_cause: int | None = None
+        self._answers: dict[int, bytes] = {}
+
+    def next_try(self) -> Command:
+        """Return the request to send now, for the first time or again."""
+        if self.rebooting:
+            raise StartupFailed("the secondary did not come back from its reset")
+        if self._tries == MAX_TRIES:
+            raise StartupFailed(f"no answer to {self._describe_request()}")
+        self._tries += 1
+        return self.requests[0]
+
+    def take_announcement(self, cause: int) -> bool:
+        """Return whether the dialogue has moved on."""
+        if self._reset_cause is not None:
+            raise StartupFailed(f"the secondary reset again (cause {cause})")
+        if self.requests[0].kind != RESET:
+            return False  # It was powered on together with us.
+        self._reset_cause = cause
+        self.rebooting = False
+        self._advance()
+        return True
+
+    def take_reply(self, reply: Command) -> bool:
+        """Return whether the dialogue has moved on."""
+        request = self.requests[0]
+        expected_kind = RESET if request.kind == RESET else IS
+        if self.rebooting or reply.seq != request.seq or reply.kind != expected_kind:
+            return False
+        if request.prop is None:
+            if reply.value != U32.pack(system.STATUS_OK):
+                raise StartupFailed("the secondary refused to reset")
+            self.rebooting = True
+            return True
+        size = len(reply.value)
+        if reply.prop != request.prop or size != _ANSWER_SIZES.get(request.prop, size):
+            raise StartupFailed(f"bad answer to {self._describe_request()}")
+        _check_compatible(request.prop, reply.value)
+        self._answers[request.prop] = reply.value
+        self._advance()
+        return True
+
+    def info(self) -> SecondaryInfo:
+        answers = self._answers
+        assert self._reset_cause is not None
+        return SecondaryInfo(
+            protocol=answers[system.PROTOCOL_VERSION][0],
+            cpc_version=THREE_U32.unpack(answers[system.CPC_VERSION]),
+            app_version=answers[system.APP_VERSION].partition(b"\0")[0].decode(errors="replace"),
+            rx_capability=min(U16.unpack(answers[system.RX_CAPABILITY])[0], MAX_PAYLOAD),
+            flow_control=bool(answers[system.CAPABILITIES][0] & system.CAPABILITY_FLOW_CONTROL),
+            max_bitrate=U32.unpack(answers[system.MAX_BITRATE])[0],
+            bootloader_type=THREE_U32.unpack(answers[system.BOOTLOADER_INFO])[0],
+            reset_cause=self._reset_cause,
+        )
+
+    def _advance(self) -> None:
+        del self.requests[0]
+        self._tries = 0
+
+    def _describe_request(self) -> str:
+        prop = self.requests[0].prop
+        return "the reset command" if prop is None else f"the request for property {prop:#x}"
+
+
+def _check_compatible(prop: int, value: bytes) -> None:
+    if prop == system.PROTOCOL_VERSION and value[0] not in system.RELEASE_OF_PROTOCOL:
+        raise StartupFailed(f"the secondary speaks protocol {value[0]}, not 5 or 6")
+    if prop == system.CAPABILITIES and value[0] & system.CAPABILITY_SECURITY:
+        raise StartupFailed("the secondary requires encryption, which is not supported")
