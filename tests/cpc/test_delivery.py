@@ -124,3 +124,10 @@ def test_send_refuses_what_it_cannot_deliver():
     primary.send(ECHO, b"2", 0)
     with pytest.raises(CpcQueueFull):
         primary.send(ECHO, b"3", 0)
+
+
+def test_duplicate_is_acknowledged_and_a_gap_is_rejected():
+    pair = connected()
+    stream = encode_frame(ECHO, 0x00, b"one") * 2 + encode_frame(ECHO, 0x20, b"three")
+    assert typed(pair.secondary.receive(stream, pair.now)) == [(Message, ECHO, b"one")]
+    assert frames_from(pair.secondary) == [(ECHO, 0x81, b"")] * 2 + [(ECHO, 0x91, b"\x02")]
