@@ -130,6 +130,10 @@ class Rig:
         wire.hello()
         return wire
 
+    def blocked_connections(self):
+        """Call on the loop's thread."""
+        return sum(endpoint.connection.blocked for endpoint in self.server._sessions)
+
     def timers(self):
         return self.run(lambda: [timer for timer in self.loop._scheduled if not timer.cancelled()])
 
