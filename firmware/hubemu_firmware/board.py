@@ -1,0 +1,167 @@
+"""The boundary between the firmware and the chip: the native SDK of a real hub.
+
+Only plain data crosses it, in either direction, so a run can be recorded and replayed.
+"""
+
+INTERNAL = "internal"
+PSRAM = "psram"
+
+LOG_ERROR = 1
+LOG_WARNING = 2
+LOG_INFO = 3
+LOG_DEBUG = 5
+
+# How far a command to a device has come.
+QUEUED = "queued"
+SENT = "sent"
+ACKNOWLEDGED = "acknowledged"
+REJECTED = "rejected"
+UNPROVEN = "unproven"  # It left the hub and no answer came: it may or may not have run.
+DROPPED = "dropped"  # It never left the hub.
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence, Sized
+    from typing import Any, Protocol
+
+    Plain = dict[str, Any]
+    Span = Sized  # A stretch of checked JSON text from which nothing has been built yet.
+    Attributes = dict[int, Any]  # By ID. None stands for the type's "no value".
+    Report = tuple[int, int, int]  # Attribute, ZCL type, longest silence in seconds (0: any).
+
+    class Json(Protocol):
+        """Strict JSON. MicroPython's own parser accepts much that is not JSON."""
+
+        def scan(self, data: bytes, max_depth: int) -> Span:
+            """Check UTF-8, grammar and depth, building nothing. Raises ValueError."""
+
+        def members(self, span: Span) -> dict[str, Span] | None:
+            """Split an object, one level deep. None for anything else."""
+
+        def scalar(self, span: Span) -> str | int | float | bool | None:
+            """Build a value, unless it is an array or an object, which give None."""
+
+        def loads(self, span: Span) -> Any:
+            """Raises ValueError for a number that no float can hold."""
+
+        def dumps(self, value: object) -> bytes:
+            """Compact UTF-8."""
+
+    class Storage(Protocol):
+        """Survives reboots. Keys have at most 15 characters."""
+
+        def names(self) -> list[str]: ...
+        def get(self, name: str) -> bytes | None: ...
+        def put(self, name: str, value: bytes) -> None: ...
+        def delete(self, name: str) -> None: ...
+
+    class Heap(Protocol):
+        def allocate(self, pool: str, size: int) -> int | None:
+            """Return a block's address, or None if no free stretch is large enough."""
+
+        def free(self, block: int) -> None: ...
+        def stats(self, pool: str) -> dict[str, int]: ...
+
+    class Lan(Protocol):
+        def state_changed(self, key: int) -> None: ...
+        def event(self, fields: Plain) -> None: ...
+
+    class Zigbee(Protocol):
+        """Requests are queued and never repeated. False means that there is no memory for one.
+
+        An address is an IEEE address as 16 hex digits. No method calls back into the firmware.
+        """
+
+        def permit_joining(self, seconds: int, probe: dict[int, list[int]]) -> None:
+            """Interview what joins, reading the `probe` attributes of each cluster it has."""
+
+        def forget(self, address: str) -> None: ...
+
+        def subscribe(
+            self, address: str, endpoint: int, cluster: int, reports: Sequence[Report]
+        ) -> bool: ...
+
+        def read(
+            self, address: str, endpoint: int, cluster: int, attributes: Sequence[int]
+        ) -> bool: ...
+
+        def invoke(
+            self,
+            address: str,
+            endpoint: int,
+            cluster: int,
+            command: int,
+            payload: bytes,
+            ticket: str,
+        ) -> bool: ...
+
+        def write(
+            self,
+            address: str,
+            endpoint: int,
+            cluster: int,
+            attribute: int,
+            zcl_type: int,
+            value: int,
+            ticket: str,
+        ) -> bool: ...
+
+    class Board(Protocol):
+        @property
+        def settings(self) -> Plain:
+            """Build options: `mcp` (current, legacy or none) and `ledger_size`."""
+
+        @property
+        def json(self) -> Json: ...
+        @property
+        def storage(self) -> Storage: ...
+        @property
+        def heap(self) -> Heap: ...
+        @property
+        def lan(self) -> Lan: ...
+        @property
+        def zigbee(self) -> Zigbee: ...
+
+        def now_ms(self) -> int:
+            """A 64-bit counter that need not start at zero."""
+
+        def set_timer(self, name: str, delay_ms: int, background: bool) -> None:
+            """Replaces a timer of the same name. Nobody waits for a `background` one."""
+
+        def random(self, count: int) -> bytes: ...
+        def log(self, level: int, tag: str, text: str) -> None: ...
+
+    class Firmware(Protocol):
+        """What the chip calls. No method waits."""
+
+        def retain(self) -> Plain:
+            """What a copy of this hub needs beside its storage."""
+
+        def on_timer(self, name: str) -> None: ...
+
+        def provision(self, binding: Plain, records: list[Plain]) -> None:
+            """Make these the hub's home and devices, as the owner's app does."""
+
+        def installed(self) -> list[str]:
+            """IDs of the devices that have been paired."""
+
+        def services(self) -> list[str]: ...
+        def mcp_request(self, connection: int, request: bytes) -> bytes: ...
+        def connection_closed(self, connection: int) -> None: ...
+        def device_info(self) -> Plain: ...
+        def entities(self) -> list[tuple[str, Plain]]: ...
+        def entity_state(self, key: int) -> tuple[str, Plain] | None: ...
+        def entity_command(self, entity_type: str, command: Plain) -> None: ...
+        def zigbee_up(self) -> None: ...
+
+        def zigbee_joined(self, address: str, sleepy: bool, endpoints: list[Plain]) -> None:
+            """Each endpoint has `id`, `type` and `clusters` (ID to the probed attributes)."""
+
+        def zigbee_attributes(
+            self, address: str, endpoint: int, cluster: int, values: Attributes
+        ) -> None: ...
+
+        def zigbee_may_command(self, address: str) -> bool:
+            """Asked just before a queued command goes to the radio."""
+
+        def command_progress(self, ticket: str, outcome: str) -> None: ...

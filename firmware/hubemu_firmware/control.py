@@ -1,0 +1,56 @@
+"""The one gate through which MCP actions and LAN commands reach a device."""
+
+from .board import LOG_INFO
+from .errors import Refusal, no_memory, quoted
+from .schema import check
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .board import Board, Plain
+    from .capability_model import Field
+    from .inventory import Device, Inventory
+    from .zigbee import ZigbeeDriver
+
+
+class Control:
+    def __init__(self, board: "Board", inventory: "Inventory", zigbee: "ZigbeeDriver") -> None:
+        self._board = board
+        self._inventory = inventory
+        self._zigbee = zigbee
+
+    def write(self, device_id: str, write: "Plain", ticket: str) -> None:
+        """Queue a command, or raise a Refusal. No observation changes here."""
+        device = self._inventory.get(device_id)
+        if device is not None and not self._inventory.in_this_home(device):
+            raise Refusal(
+                "wrong_home", "This device belongs to another home than the one the hub is in."
+            )
+        device = self._inventory.find_visible(device_id)
+        field = _writable_field(device, write["capability"], write["key"])
+        name = write["capability"] + "." + field.key
+        if write["command"] != field.command or ("value" in write) != (field.command == "set"):
+            needs = "a value" if field.command == "set" else "no value"
+            raise Refusal("invalid_argument", f"{name} takes command {field.command} and {needs}.")
+        value = None if field.schema is None else check(field.schema, write["value"], name)
+        if not self._zigbee.write(device, field, value, ticket):
+            raise no_memory()
+        self._board.log(LOG_INFO, "control", f"Admitted {name} for {device.id}")
+
+    def refresh(self, device: "Device") -> None:
+        if not self._zigbee.refresh(device):
+            raise no_memory()
+
+
+def _writable_field(device: "Device", capability_name: str, key: str) -> "Field":
+    offered = []
+    for capability, field in device.fields:
+        if field.writable:
+            if capability.name == capability_name and field.key == key:
+                return field
+            offered.append(capability.name + "." + field.key)
+    raise Refusal(
+        "unsupported",
+        f"This device cannot be told {quoted(capability_name + '.' + key)}. It takes "
+        + (", ".join(offered) or "no actions")
+        + ".",
+    )

@@ -1,0 +1,146 @@
+"""The stored device records, and the home that the hub is bound to."""
+
+from binascii import crc32
+
+from .board import LOG_ERROR, PSRAM
+from .capabilities import CAPABILITIES
+from .errors import Refusal
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .board import Board, Plain
+    from .capability_model import Capability, Field
+
+_FORMAT = 1
+_HOME_KEY = "home"
+_RECORD_PREFIX = "device."
+_DEVICE_BYTES = 256
+_FIELD_BYTES = 48
+
+
+class Device:
+    """A record has `deviceId`, `name`, `tenant`, `property`, `protocol`, `address`, `slot` and
+    perhaps `roomId` and `roomName`. Pairing adds `endpoint`, `intervalMs` and `capabilities`.
+    """
+
+    def __init__(self, record: "Plain", block: int) -> None:
+        self.record = record
+        self.block = block
+        self.id: str = record["deviceId"]
+        self.name: str = record["name"]
+        self.address: str = record["address"]
+        keys = record["capabilities"]
+        self.capabilities = [each for each in CAPABILITIES if each.name in keys]
+        self.fields: list[tuple[Capability, Field]] = [
+            (capability, field)
+            for capability in self.capabilities
+            for field in capability.fields
+            if field.key in keys[capability.name]
+        ]
+
+    def summary(self) -> "Plain":
+        summary: Plain = {"deviceId": self.id, "name": self.name}
+        for name in ("roomId", "roomName", "protocol"):
+            if name in self.record:
+                summary[name] = self.record[name]
+        summary["capabilities"] = [capability.name for capability in self.capabilities]
+        return summary
+
+
+class Inventory:
+    def __init__(self, board: "Board") -> None:
+        self._board = board
+        self._devices: dict[str, Device] = {}
+        self._by_address: dict[str, Device] = {}
+        self._visible: list[Device] | None = None
+        self._version: int | None = None
+        self._home = self._load(_HOME_KEY) or {"format": _FORMAT, "tenant": "", "property": ""}
+        if self._home["format"] != _FORMAT:
+            raise ValueError("The stored devices were written by newer firmware.")
+        for name in sorted(board.storage.names()):
+            record = self._load(name) if name.startswith(_RECORD_PREFIX) else None
+            if record is not None:
+                self._hold(record)
+
+    def bind(self, tenant: str, property_id: str) -> None:
+        self._home = {"format": _FORMAT, "tenant": tenant, "property": property_id}
+        self._board.storage.put(_HOME_KEY, self._board.json.dumps(self._home))
+        self._changed()
+
+    def store(self, record: "Plain") -> "Device | None":
+        """Add or replace a record. None if there is no memory to hold it."""
+        self._release(record["deviceId"])
+        self._board.storage.put(_storage_name(record), self._board.json.dumps(record))
+        return self._hold(record)
+
+    def remove(self, device: Device) -> None:
+        self._release(device.id)
+        self._board.storage.delete(_storage_name(device.record))
+
+    def next_slot(self) -> int:
+        names = [name for name in self._board.storage.names() if name.startswith(_RECORD_PREFIX)]
+        return int(max(names)[len(_RECORD_PREFIX) :]) + 1 if names else 0
+
+    def all(self) -> "list[Device]":
+        return sorted(self._devices.values(), key=lambda device: device.record["slot"])
+
+    def get(self, device_id: str) -> "Device | None":
+        return self._devices.get(device_id)
+
+    def at(self, address: str) -> "Device | None":
+        return self._by_address.get(address)
+
+    def in_this_home(self, device: Device) -> bool:
+        record, home = device.record, self._home
+        return bool(record["tenant"] == home["tenant"] and record["property"] == home["property"])
+
+    def visible(self) -> "list[Device]":
+        """The same list object, until the devices or the binding change."""
+        if self._visible is None:
+            self._visible = [device for device in self.all() if self.in_this_home(device)]
+        return self._visible
+
+    def find_visible(self, device_id: str) -> Device:
+        device = self._devices.get(device_id)
+        if device is None or not self.in_this_home(device):
+            raise Refusal("unknown_device", "No such device. Take a deviceId from alyt.enumerate.")
+        return device
+
+    def version(self) -> int:
+        if self._version is None:
+            version = 0
+            for device in self.visible():
+                summary = device.summary()
+                values = [summary[name] for name in sorted(summary)]
+                version = crc32(self._board.json.dumps(values), version)
+            self._version = version
+        return self._version
+
+    def _load(self, name: str) -> "Plain | None":
+        stored = self._board.storage.get(name)
+        return None if stored is None else self._board.json.loads(stored)
+
+    def _hold(self, record: "Plain") -> "Device | None":
+        field_count = sum(len(keys) for keys in record["capabilities"].values())
+        block = self._board.heap.allocate(PSRAM, _DEVICE_BYTES + _FIELD_BYTES * field_count)
+        if block is None:
+            self._board.log(LOG_ERROR, "inventory", "No memory for device " + record["deviceId"])
+            return None
+        device = Device(record, block)
+        self._devices[device.id] = self._by_address[device.address] = device
+        self._changed()
+        return device
+
+    def _release(self, device_id: str) -> None:
+        device = self._devices.pop(device_id, None)
+        if device is not None:
+            del self._by_address[device.address]
+            self._board.heap.free(device.block)
+            self._changed()
+
+    def _changed(self) -> None:
+        self._visible = self._version = None
+
+
+def _storage_name(record: "Plain") -> str:
+    return f"{_RECORD_PREFIX}{record['slot']:08d}"

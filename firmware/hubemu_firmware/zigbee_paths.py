@@ -1,0 +1,207 @@
+"""Zigbee clusters, and the conversions between their values and normalised ones."""
+
+from struct import pack
+
+from .capability_model import Invoke, Store, Toggle, ZigbeePath
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    from .board import Attributes
+
+_POWER_CONFIGURATION = 0x0001
+_ON_OFF = 0x0006
+_LEVEL = 0x0008
+_MULTISTATE_INPUT = 0x0012
+_DOOR_LOCK = 0x0101
+_WINDOW_COVERING = 0x0102
+_THERMOSTAT = 0x0201
+FAN_CONTROL = 0x0202
+_COLOR = 0x0300
+_ILLUMINANCE = 0x0400
+_TEMPERATURE = 0x0402
+_HUMIDITY = 0x0405
+_OCCUPANCY = 0x0406
+_CARBON_DIOXIDE = 0x040D
+_PM25 = 0x042A
+IAS_ZONE = 0x0500
+_METERING = 0x0702
+_ELECTRICAL = 0x0B04
+
+ZONE_TYPE = 0x0001
+_HEATING_SETPOINT = 0x0012
+_COOLING_SETPOINT = 0x0011
+_SYSTEM_MODE = 0x001C
+_ENHANCED_HUE = 0x4000
+_SATURATION = 0x0001
+
+_BOOL = 0x10
+_MAP8 = 0x18
+_MAP16 = 0x19
+_UINT8 = 0x20
+_UINT16 = 0x21
+_UINT48 = 0x25
+_INT16 = 0x29
+_ENUM8 = 0x30
+_FLOAT = 0x39
+
+# No transition, then an options mask and override that ask for "execute if off".
+_AT_ONCE_EVEN_IF_OFF = b"\x00\x00\x01\x01"
+_SYSTEM_MODES = {"off": 0, "auto": 1, "cool": 3, "heat": 4}
+_MODE_NAMES = {number: name for name, number in _SYSTEM_MODES.items()}
+_GESTURES = {0: "hold", 1: "single", 2: "double", 3: "triple", 4: "long"}
+
+
+def _one(
+    cluster: int,
+    attribute: int,
+    zcl_type: int,
+    convert: "Callable[[Any], Any]",
+    write: "Invoke | Toggle | Store | None" = None,
+) -> ZigbeePath:
+    """A field that follows from one attribute."""
+
+    def decode(heard: "Attributes") -> "Any":
+        value = heard.get(attribute)
+        return None if value is None else convert(value)
+
+    return ZigbeePath(cluster, ((attribute, zcl_type),), decode, write)
+
+
+def _scaled(cluster: int, attribute: int, zcl_type: int, multiplier: int) -> ZigbeePath:
+    """A measurement whose multiplier and divisor are in two consecutive attributes."""
+
+    def decode(heard: "Attributes") -> "Any":
+        value = heard.get(attribute)
+        if value is None or multiplier not in heard:
+            return None
+        return value * (heard[multiplier] or 1) / (heard.get(multiplier + 1) or 1)
+
+    return ZigbeePath(
+        cluster, ((attribute, zcl_type),), decode, constants=(multiplier, multiplier + 1)
+    )
+
+
+def _press(command: int) -> ZigbeePath:
+    return ZigbeePath(_WINDOW_COVERING, (), write=Invoke(command))
+
+
+def _hundredths(value: int) -> float:
+    return value / 100
+
+
+def _percent(level: int) -> int:
+    return round(level * 100 / 254)
+
+
+def _level(percent: float) -> int:
+    return round(percent * 254 / 100)
+
+
+def _kelvin(mireds: int) -> "int | None":
+    """The roundest temperature that gives these mireds, so that 2700 K reads back as 2700."""
+    if not mireds:
+        return None
+    for step in (100, 10):
+        kelvin = round(1_000_000 / mireds / step) * step
+        if kelvin and round(1_000_000 / kelvin) == mireds:
+            return kelvin
+    return round(1_000_000 / mireds)
+
+
+def _decode_color(heard: "Attributes") -> "dict[str, int] | None":
+    hue, saturation = heard.get(_ENHANCED_HUE), heard.get(_SATURATION)
+    if hue is None or saturation is None:
+        return None
+    return {"h": round(hue * 360 / 0x10000), "s": _percent(saturation)}
+
+
+def _encode_color(color: "dict[str, float]") -> bytes:
+    hue = min(0xFFFE, round(color["h"] * 0x10000 / 360))
+    return pack("<HB", hue, _level(color["s"])) + _AT_ONCE_EVEN_IF_OFF
+
+
+def _active_setpoint(heard: "Attributes") -> int:
+    cooling = heard.get(_SYSTEM_MODE) == _SYSTEM_MODES["cool"]
+    return _COOLING_SETPOINT if cooling else _HEATING_SETPOINT
+
+
+def _decode_setpoint(heard: "Attributes") -> "float | None":
+    value = heard.get(_active_setpoint(heard))
+    return None if value is None else _hundredths(value)
+
+
+def _encode_setpoint(degrees: float, heard: "Attributes") -> "tuple[int, int]":
+    return _active_setpoint(heard), round(degrees * 100)
+
+
+POWER = _one(_ON_OFF, 0x0000, _BOOL, bool, Toggle(on=0x01, off=0x00))
+LEVEL = _one(
+    _LEVEL, 0x0000, _UINT8, _percent, Invoke(0x04, lambda percent: pack("<BH", _level(percent), 0))
+)
+COLOR_TEMPERATURE = _one(
+    _COLOR,
+    0x0007,
+    _UINT16,
+    _kelvin,
+    Invoke(0x0A, lambda kelvin: pack("<H", round(1_000_000 / kelvin)) + _AT_ONCE_EVEN_IF_OFF),
+)
+COLOR = ZigbeePath(
+    _COLOR,
+    ((_ENHANCED_HUE, _UINT16), (_SATURATION, _UINT8)),
+    _decode_color,
+    Invoke(0x43, _encode_color),
+)
+SHOWS_WHITE = _one(_COLOR, 0x0008, _ENUM8, lambda mode: mode == 2)
+
+# Zigbee counts how far a cover is closed.
+COVER_POSITION = _one(
+    _WINDOW_COVERING,
+    0x0008,
+    _UINT8,
+    lambda closed: 100 - closed if closed <= 100 else None,
+    Invoke(0x05, lambda position: pack("B", 100 - position)),
+)
+COVER_OPEN = _press(0x00)
+COVER_CLOSE = _press(0x01)
+COVER_STOP = _press(0x02)
+COVER_MOVING = _one(_WINDOW_COVERING, 0x000A, _MAP8, lambda status: status & 3 != 0)
+COVER_OPENING = _one(_WINDOW_COVERING, 0x000A, _MAP8, lambda status: status & 3 == 1)
+COVER_CALIBRATED = _one(_WINDOW_COVERING, 0x0007, _MAP8, lambda status: status & 1 == 1)
+
+SETPOINT = ZigbeePath(
+    _THERMOSTAT,
+    ((_HEATING_SETPOINT, _INT16), (_COOLING_SETPOINT, _INT16), (_SYSTEM_MODE, _ENUM8)),
+    _decode_setpoint,
+    Store(_encode_setpoint),
+)
+THERMOSTAT_MODE = _one(
+    _THERMOSTAT,
+    _SYSTEM_MODE,
+    _ENUM8,
+    _MODE_NAMES.get,
+    Store(lambda mode, heard: (_SYSTEM_MODE, _SYSTEM_MODES[mode])),
+)
+LOCAL_TEMPERATURE = _one(_THERMOSTAT, 0x0000, _INT16, _hundredths)
+
+# State 0 is "not fully locked", which is not locked.
+LOCKED = _one(_DOOR_LOCK, 0x0000, _ENUM8, lambda state: state == 1, Toggle(on=0x00, off=0x01))
+
+TEMPERATURE = _one(_TEMPERATURE, 0x0000, _INT16, _hundredths)
+HUMIDITY = _one(_HUMIDITY, 0x0000, _UINT16, _hundredths)
+LUX = _one(
+    _ILLUMINANCE, 0x0000, _UINT16, lambda log: round(10 ** ((log - 1) / 10000)) if log else 0
+)
+OCCUPIED = _one(_OCCUPANCY, 0x0000, _MAP8, lambda bits: bits & 1 == 1)
+ZONE_ALARM = _one(IAS_ZONE, 0x0002, _MAP16, lambda status: status & 3 != 0)
+CO2 = _one(_CARBON_DIOXIDE, 0x0000, _FLOAT, lambda fraction: round(fraction * 1_000_000))
+PM25 = _one(_PM25, 0x0000, _FLOAT, lambda density: round(density * 10) / 10)
+BATTERY = _one(_POWER_CONFIGURATION, 0x0021, _UINT8, lambda halves: min(100, halves // 2))
+GESTURE = _one(_MULTISTATE_INPUT, 0x0055, _UINT16, _GESTURES.get)
+
+ACTIVE_POWER = _scaled(_ELECTRICAL, 0x050B, _INT16, multiplier=0x0604)
+VOLTAGE = _scaled(_ELECTRICAL, 0x0505, _UINT16, multiplier=0x0600)
+CURRENT = _scaled(_ELECTRICAL, 0x0508, _UINT16, multiplier=0x0602)
+ENERGY_TOTAL = _scaled(_METERING, 0x0000, _UINT48, multiplier=0x0301)
