@@ -1,0 +1,152 @@
+"""A hub's virtual clock. Time is in integer microseconds and moves only when told to.
+
+A timer is a record of deadline, owner and name, so a settled clock can be copied as plain data.
+"""
+
+from collections.abc import Callable, Hashable
+from heapq import heapify, heappop, heappush
+from typing import Any
+
+from .errors import NotSettled
+
+MS = 1_000
+SECOND = 1_000_000
+
+# Deadline, serial number, owner, key in the owner's pending timers, name, payload, background.
+_Entry = tuple[int, int, "Timers", Hashable, str, Any, bool]
+Handler = Callable[[str, Any], None]
+
+
+class Clock:
+    def __init__(self, now: int = 0) -> None:
+        self.now = now
+        self._heap: list[_Entry] = []
+        self._owners: dict[str, Timers] = {}
+        self._serial = 0
+        self._awaited = 0
+        self._compact_at = 0
+
+    def timers(self, owner: str, handler: Handler) -> "Timers":
+        """Register an owner. One of the same name is replaced, and its timers are dropped."""
+        if owner in self._owners:
+            self._owners[owner].clear()
+        timers = self._owners[owner] = Timers(self, owner, handler)
+        return timers
+
+    def next_deadline(self) -> int | None:
+        heap = self._heap
+        while heap:
+            entry = heap[0]
+            if entry[2].pending.get(entry[3]) is entry:
+                return entry[0]
+            heappop(heap)
+        return None
+
+    def run_until(self, time: int) -> None:
+        """Fire each timer on the way, in order, with its own deadline as the time."""
+        heap = self._heap
+        while heap and heap[0][0] <= time:
+            self._fire(heappop(heap))
+        if time > self.now:
+            self.now = time
+
+    def jump_to(self, time: int) -> None:
+        """Move first, so that each overdue timer fires once."""
+        self.now = time
+        self.run_until(time)
+
+    def settle(self, patience: int) -> None:
+        """Run until only background timers remain."""
+        limit = self.now + patience
+        heap = self._heap
+        while self._awaited:
+            if heap[0][0] > limit:
+                self.now = limit
+                raise NotSettled(f"Still pending after {patience // SECOND} s: {self._pending()}")
+            self._fire(heappop(heap))
+
+    def save(self) -> dict[str, Any]:
+        """The time and the named timers. What is in flight is left behind."""
+        entries = sorted(
+            entry
+            for owner in self._owners.values()
+            for entry in owner.pending.values()
+            if entry[3] == entry[4]
+        )
+        timers = [[entry[0], entry[2].owner, entry[4], entry[6]] for entry in entries]
+        return {"now": self.now, "timers": timers}
+
+    def restore_timers(self, saved: dict[str, Any]) -> None:
+        """Give the owners registered so far their saved timers."""
+        for deadline, owner, name, background in saved["timers"]:
+            if owner in self._owners:
+                self._owners[owner].set(name, deadline - self.now, background)
+
+    def _add(
+        self, owner: "Timers", key: Hashable, name: str, delay: int, payload: Any, background: bool
+    ) -> None:
+        self._serial += 1
+        key = key or self._serial
+        entry = (self.now + delay, self._serial, owner, key, name, payload, background)
+        owner.pending[key] = entry
+        if not background:
+            self._awaited += 1
+        heap = self._heap
+        heappush(heap, entry)
+        if len(heap) > self._compact_at:
+            # Cancelled timers stay in the heap, and would pile up while time stands still.
+            heap[:] = [each for each in heap if each[2].pending.get(each[3]) is each]
+            heapify(heap)
+            self._compact_at = 2 * len(heap) + 64
+
+    def _fire(self, entry: _Entry) -> None:
+        deadline, _, owner, key, name, payload, background = entry
+        if owner.pending.get(key) is entry:
+            del owner.pending[key]
+            if not background:
+                self._awaited -= 1
+            if deadline > self.now:
+                self.now = deadline
+            owner.handler(name, payload)
+
+    def _pending(self) -> str:
+        names = sorted(
+            {
+                f"{owner.owner} ({entry[4]})"
+                for owner in self._owners.values()
+                for entry in owner.pending.values()
+                if not entry[6]
+            }
+        )
+        return ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
+
+
+class Timers:
+    """One owner's timers. Its handler gets a timer's name, and its payload or None."""
+
+    __slots__ = ("clock", "handler", "owner", "pending")
+
+    def __init__(self, clock: Clock, owner: str, handler: Handler) -> None:
+        self.clock = clock
+        self.owner = owner
+        self.handler = handler
+        self.pending: dict[Hashable, _Entry] = {}
+
+    def set(self, name: str, delay: int, background: bool = False) -> None:
+        """Replace the timer of this name. `settle` does not wait for a `background` one."""
+        if name in self.pending:
+            self.cancel(name)
+        self.clock._add(self, name, name, delay, None, background)
+
+    def post(self, name: str, delay: int, payload: Any) -> None:
+        """Put something in flight. Any number may share a name."""
+        self.clock._add(self, None, name, delay, payload, False)
+
+    def cancel(self, name: Hashable) -> None:
+        entry = self.pending.pop(name, None)
+        if entry is not None and not entry[6]:
+            self.clock._awaited -= 1
+
+    def clear(self) -> None:
+        for key in list(self.pending):
+            self.cancel(key)

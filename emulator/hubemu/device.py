@@ -1,0 +1,62 @@
+"""A test's handle on a physical device."""
+
+from copy import deepcopy
+from typing import Any, NamedTuple
+
+from .clock import SECOND
+from .gate import Gate
+from .home.kinds import State, capability_of, checked_value, key_of
+from .world import Fixture
+
+
+class Command(NamedTuple):
+    """Something that a device was told over its link, and carried out."""
+
+    capability: str
+    key: str
+    value: Any
+    time: float  # As `Hub.now`.
+
+
+class Device:
+    """The house's truth. The hub learns of it only through the device's `link`."""
+
+    def __init__(self, fixture: Fixture, gate: Gate, time_origin: int) -> None:
+        self.id = fixture.entry.id
+        self.name = fixture.entry.name
+        self.room = fixture.entry.room
+        self.kind = fixture.entry.kind
+        self.link = fixture.node.link
+        self._body = fixture.body
+        self._gate = gate
+        self._time_origin = time_origin
+
+    def __repr__(self) -> str:
+        return f"<Device {self.name!r}, {self.kind}>"
+
+    @property
+    def state(self) -> State:
+        """A copy of the device's values now, by capability and key."""
+        with self._gate:
+            self._body.catch_up()
+            return deepcopy(self._body.state)
+
+    @property
+    def commands(self) -> list[Command]:
+        """Oldest first, and at most the last 10,000."""
+        with self._gate:
+            return [
+                Command(capability, key, deepcopy(value), (time - self._time_origin) / SECOND)
+                for time, capability, key, value in self._body.commands
+            ]
+
+    def set(self, capability: str, /, **values: Any) -> None:
+        """Change the device as a person or the weather would. It then reports, if it can."""
+        capability = capability_of(self.kind, capability)
+        checked = {}
+        for given, value in values.items():
+            key = key_of(self.kind, capability, given)
+            checked[key] = checked_value(self.kind, capability, key, value)
+        with self._gate:
+            for key, value in checked.items():
+                self._body.set(capability, key, value)

@@ -1,0 +1,61 @@
+"""The `Board` of one boot: everything in it is lost when the chip resets."""
+
+from collections.abc import Callable
+from random import Random
+from typing import TYPE_CHECKING, Any, Protocol
+
+from hubemu_firmware.board import INTERNAL
+
+from ..clock import MS, Clock
+from ..uart import Uart
+from ..zigbee.host import ZigbeeHost
+from .heap import Heap
+from .radio import Radio
+from .settings import SYSTEM_BYTES, Settings
+from .storage import Flash, Storage
+from .strict_json import StrictJson
+
+if TYPE_CHECKING:
+    from hubemu_firmware.board import Firmware
+
+
+class Outlet(Protocol):
+    """Where the chip's news for LAN clients goes."""
+
+    def state_changed(self, key: int) -> None: ...
+    def event(self, fields: dict[str, Any]) -> None: ...
+    def log(self, level: int, tag: str, text: str) -> None: ...
+
+
+class Board:
+    def __init__(
+        self,
+        clock: Clock,
+        uart: Uart,
+        flash: Flash,
+        settings: Settings,
+        random: Random,
+        outlet: Outlet,
+        firmware: Callable[[], "Firmware"],
+    ) -> None:
+        self.settings = {"mcp": settings.mcp, "ledger_size": settings.ledger_size}
+        self.json = StrictJson()
+        self.storage = Storage(flash, "app")
+        self.heap = Heap(settings.internal_bytes, settings.psram_bytes)
+        self.heap.allocate(INTERNAL, SYSTEM_BYTES)
+        self.lan = outlet
+        self.log = outlet.log
+        self.random = random.randbytes
+        self.radio = Radio(clock, uart, self.log)
+        self.zigbee = ZigbeeHost(
+            clock, self.radio, Storage(flash, "zigbee"), self.heap, self.log, firmware
+        )
+        self._clock = clock
+        self._zero = clock.now - settings.boot_ms * MS
+        self._timers = clock.timers("firmware", lambda name, _: firmware().on_timer(name))
+
+    def now_ms(self) -> int:
+        return (self._clock.now - self._zero) // MS
+
+    def set_timer(self, name: str, delay_ms: int, background: bool) -> None:
+        self._timers.set(name, delay_ms * MS, background)

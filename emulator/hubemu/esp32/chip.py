@@ -1,0 +1,81 @@
+"""The ESP32 across its reboots: its flash, and the board and firmware of the current boot."""
+
+from random import Random
+from typing import TYPE_CHECKING, Any
+
+from hubemu_firmware.board import INTERNAL, LOG_INFO
+
+from ..clock import Clock
+from ..uart import Uart
+from .board import Board, Outlet
+from .loader import Image
+from .settings import Settings
+from .storage import Flash
+
+if TYPE_CHECKING:
+    from hubemu_firmware.board import Firmware
+
+_CONNECTION_BYTES = 6 * 1024
+
+
+class Esp32:
+    board: Board
+    firmware: "Firmware"
+
+    def __init__(
+        self,
+        clock: Clock,
+        uart: Uart,
+        image: Image,
+        flash: Flash,
+        settings: Settings,
+        random: Random,
+        outlet: Outlet,
+    ) -> None:
+        self.image = image
+        self.flash = flash
+        self._wiring = (clock, uart, flash, settings, random, outlet)
+        self._last_connection = 0
+        self._connection_blocks: dict[int, int] = {}
+
+    def boot(self) -> None:
+        self._start(None)
+        self.board.radio.restart()
+        self.board.log(LOG_INFO, "boot", f"Firmware {self.image.sha256[:12]} started")
+
+    def save_ram(self) -> dict[str, Any]:
+        return {
+            "firmware": self.firmware.retain(),
+            "radio": self.board.radio.save(),
+            "zigbee": self.board.zigbee.save(),
+        }
+
+    def resume(self, ram: dict[str, Any]) -> None:
+        self._start(ram["firmware"])
+        self.board.radio.restore(ram["radio"])
+        self.board.zigbee.restore(ram["zigbee"])
+
+    def new_connection(self) -> int:
+        """A number for a client inside this process, which needs no buffers."""
+        self._last_connection += 1
+        return self._last_connection
+
+    def accept(self) -> int | None:
+        """A number for a LAN client, or None if there is no memory for its buffers."""
+        block = self.board.heap.allocate(INTERNAL, _CONNECTION_BYTES)
+        if block is None:
+            return None
+        connection = self.new_connection()
+        self._connection_blocks[connection] = block
+        return connection
+
+    def hang_up(self, connection: int) -> None:
+        self.firmware.connection_closed(connection)
+        block = self._connection_blocks.pop(connection, None)
+        if block is not None:
+            self.board.heap.free(block)
+
+    def _start(self, retained: dict[str, Any] | None) -> None:
+        self._connection_blocks.clear()
+        self.board = Board(*self._wiring, lambda: self.firmware)
+        self.firmware = self.image.boot(self.board, retained)

@@ -1,0 +1,76 @@
+"""The hub's end of the CPC link. It keeps its endpoints connected, by a reset if need be."""
+
+from collections.abc import Callable
+from typing import Any, Protocol
+
+from hubemu_cpc import Closed, Connected, Event, LinkDown, Message, Primary, Ready
+from hubemu_firmware.board import LOG_INFO, LOG_WARNING
+
+from ..clock import SECOND, Clock
+from ..link import FROM_HUB
+from ..uart import CpcPort, Uart
+
+_RETRY_AFTER = 2 * SECOND
+
+Log = Callable[[int, str, str], None]
+
+
+class EndpointUser(Protocol):
+    def connected(self) -> None: ...
+    def disconnected(self) -> None: ...
+    def receive(self, data: bytes) -> None: ...
+
+
+class Radio:
+    def __init__(self, clock: Clock, uart: Uart, log: Log) -> None:
+        self.users: dict[int, EndpointUser] = {}
+        self._clock = clock
+        self._log = log
+        self._port = CpcPort(Primary(), uart, clock, FROM_HUB, self._on_event)
+        self._timers = clock.timers("radio link", lambda name, _: self.restart())
+        self._retrying = False
+
+    def restart(self) -> None:
+        self._port.end.start(self._clock.now)
+        self._port.flush()
+
+    def send(self, endpoint: int, data: bytes) -> None:
+        # If the endpoint is gone, the event that says so is already on its way to the user.
+        if self._port.end.is_connected(endpoint):
+            self._port.end.send(endpoint, data, self._clock.now)
+            self._port.flush()
+
+    def fail(self, reason: str) -> None:
+        """Give up on the radio's present state, and start over."""
+        self._log(LOG_WARNING, "radio", f"Link down: {reason}")
+        for user in self.users.values():
+            user.disconnected()
+        # One attempt is part of the work in flight. Further ones may go on for ever.
+        self._port.background = self._retrying
+        self._timers.set("restart", _RETRY_AFTER if self._retrying else 0, self._retrying)
+        self._retrying = True
+
+    def confirm(self) -> None:
+        """A user found the radio in working order."""
+        self._retrying = False
+
+    def save(self) -> dict[str, Any]:
+        return self._port.end.save()
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        self._port.end.restore(saved)
+
+    def _on_event(self, event: Event) -> None:
+        if isinstance(event, Message):
+            self.users[event.endpoint].receive(event.data)
+        elif isinstance(event, Ready) and self._port.end.is_ready:
+            self._log(LOG_INFO, "radio", f"Link up, CPC protocol {event.info.protocol}")
+            self._port.background = False
+            for endpoint in self.users:
+                self._port.end.connect(endpoint, self._clock.now)
+        elif isinstance(event, Connected):
+            self.users[event.endpoint].connected()
+        elif isinstance(event, Closed):
+            self.fail(f"endpoint {event.endpoint}: {event.reason}")
+        elif isinstance(event, LinkDown):
+            self.fail(event.reason)

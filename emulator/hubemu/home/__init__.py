@@ -1,0 +1,1 @@
+"""The house: its description, and the physical devices whatever their link."""

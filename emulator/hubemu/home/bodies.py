@@ -1,0 +1,166 @@
+"""The house's truth: what devices physically are and do, whichever link they are on."""
+
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+from ..clock import MS, SECOND, Clock
+from .kinds import KINDS, State, default_state
+
+_COMMANDS_KEPT = 10_000
+
+
+class Body:
+    """`state` is what an onlooker would see. `inner` is the rest, such as a motor's target."""
+
+    def __init__(self, clock: Clock, name: str, kind: str) -> None:
+        self.kind = kind
+        self.on_battery = "battery" in KINDS[kind]
+        self.state: State = default_state(kind)
+        self.inner: dict[str, Any] = {}
+        self.commands: deque[tuple[int, str, str, Any]] = deque(maxlen=_COMMANDS_KEPT)
+        self.on_change: Callable[[], None] = lambda: None
+        self.on_occurrence: Callable[[], None] = lambda: None
+        self._clock = clock
+        self._timers = clock.timers(f"device {name}", self._on_timer)
+
+    def set(self, capability: str, key: str, value: Any) -> None:
+        """A person or nature changes something, at once."""
+        self.catch_up()
+        self.state[capability][key] = value
+        self._after_set(capability, key, value)
+        self.on_change()
+
+    def command(self, capability: str, key: str, value: Any = None) -> None:
+        """Carry out what arrived on the link."""
+        self.catch_up()
+        self.commands.append((self._clock.now, capability, key, value))
+        self._carry_out(capability, key, value)
+        self.on_change()
+
+    def catch_up(self) -> None:
+        """Bring the values that change all the time up to now."""
+
+    def save(self) -> dict[str, Any]:
+        return {"state": self.state, "inner": self.inner}
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        self.state, self.inner = saved["state"], saved["inner"]
+
+    def _carry_out(self, capability: str, key: str, value: Any) -> None:
+        self.state[capability][key] = value
+        self._after_set(capability, key, value)
+
+    def _after_set(self, capability: str, key: str, value: Any) -> None:
+        pass
+
+    def _motor_step(self) -> None:
+        pass
+
+    def _on_timer(self, name: str, payload: None) -> None:
+        self._motor_step()
+        self.on_change()
+
+
+class Dimmable(Body):
+    """A light or a fan. Told a level, it also switches on, or off for level 0."""
+
+    def _carry_out(self, capability: str, key: str, value: Any) -> None:
+        super()._carry_out(capability, key, value)
+        if key in ("brightness", "speed"):
+            self.state[capability]["power"] = value > 0
+
+    def _after_set(self, capability: str, key: str, value: Any) -> None:
+        if key in ("color", "colorTemp"):
+            self.inner["shows_color"] = key == "color"
+
+
+class Lock(Body):
+    _BOLT_TIME = 1_500 * MS
+
+    def _carry_out(self, capability: str, key: str, value: Any) -> None:
+        self.inner["target"] = value
+        self._timers.set("bolt", self._BOLT_TIME)
+
+    def _after_set(self, capability: str, key: str, value: Any) -> None:
+        if key == "locked":
+            self._timers.cancel("bolt")
+
+    def _motor_step(self) -> None:
+        self.state["lock"]["locked"] = self.inner["target"]
+
+
+class Cover(Body):
+    _TIME_PER_PERCENT = 200 * MS
+
+    def catch_up(self) -> None:
+        cover = self.state["cover"]
+        if cover["moving"]:
+            distance = self.inner["target"] - self.inner["origin"]
+            travelled = (self._clock.now - self.inner["started"]) // self._TIME_PER_PERCENT
+            cover["position"] = self.inner["origin"] + max(-travelled, min(travelled, distance))
+            cover["moving"] = travelled < abs(distance)
+
+    def _carry_out(self, capability: str, key: str, value: Any) -> None:
+        position = self.state["cover"]["position"]
+        self._move_to({"open": 100, "close": 0, "stop": position}.get(key, value))
+
+    def _after_set(self, capability: str, key: str, value: Any) -> None:
+        if key == "position":
+            self._move_to(value)
+
+    def _move_to(self, target: int) -> None:
+        cover = self.state["cover"]
+        self.inner.update(origin=cover["position"], target=target, started=self._clock.now)
+        cover["moving"] = True
+        self._motor_step()
+
+    def _motor_step(self) -> None:
+        self.catch_up()
+        remaining = abs(self.inner["target"] - self.state["cover"]["position"])
+        if remaining:
+            self._timers.set("motor", min(SECOND, remaining * self._TIME_PER_PERCENT))
+        else:
+            self._timers.cancel("motor")
+
+
+class Plug(Body):
+    """Draws its load while it is on. Setting the power changes the load."""
+
+    _DEFAULT_LOAD_W = 60.0
+    _WATT_MICROSECONDS_PER_KWH = 3600 * SECOND * 1000
+
+    def catch_up(self) -> None:
+        energy = self.state["energy"]
+        elapsed = self._clock.now - self.inner.get("metered", self._clock.now)
+        energy["total"] += energy["power"] * elapsed / self._WATT_MICROSECONDS_PER_KWH
+        self.inner["metered"] = self._clock.now
+
+    def _after_set(self, capability: str, key: str, value: Any) -> None:
+        energy = self.state["energy"]
+        if capability == "switch":
+            energy["power"] = self.inner.get("load", self._DEFAULT_LOAD_W) if value else 0.0
+        elif key == "power":
+            self.inner["load"] = value
+        energy["current"] = round(energy["power"] / energy["voltage"], 3)
+
+
+class Button(Body):
+    def _after_set(self, capability: str, key: str, value: Any) -> None:
+        if key == "gesture":
+            self.on_occurrence()
+
+
+_BODIES: dict[str, type[Body]] = {
+    "light": Dimmable,
+    "color-light": Dimmable,
+    "fan": Dimmable,
+    "lock": Lock,
+    "cover": Cover,
+    "plug": Plug,
+    "button": Button,
+}
+
+
+def make_body(clock: Clock, name: str, kind: str) -> Body:
+    return _BODIES.get(kind, Body)(clock, name, kind)

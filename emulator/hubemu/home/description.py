@@ -1,0 +1,184 @@
+"""A home as its file describes it."""
+
+import hashlib
+import os
+from collections.abc import Mapping
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+from unicodedata import category, normalize
+from uuid import UUID, uuid5
+
+from ..document import MAX_BYTES, Item, from_python, from_yaml
+from ..errors import HomeError
+from ..spelling import choose, folded, shown
+from .kinds import KINDS, State, capability_of, checked_value, key_of
+
+FORMAT_VERSION = 1
+MAX_DEVICES = 2000
+MAX_NAME_LENGTH = 120
+
+_NAMESPACE = UUID("6f1d0c53-1b0e-4c55-9d57-7a4a1e6b8c20")
+_HOME_KEYS = ("version", "tenant", "property", "devices")
+_DEVICE_KEYS = ("name", "room", "kind", "via", "state", "id", "tenant", "property")
+_LINKS = ("zigbee",)
+
+HomeSource = str | os.PathLike[str] | Mapping[str, Any] | None
+
+
+class DeviceEntry(NamedTuple):
+    id: str
+    name: str
+    room: str | None
+    kind: str
+    via: str
+    tenant: str
+    property: str
+    state: State
+
+
+class Home(NamedTuple):
+    tenant: str
+    property: str
+    devices: tuple[DeviceEntry, ...]
+
+
+def load_home(source: HomeSource) -> Home:
+    """Read a file or a dict. None is the demo home."""
+    if source is None:
+        return _demo_home()
+    if isinstance(source, Mapping):
+        return _read_home(from_python(source, "home"))
+    if not isinstance(source, str | os.PathLike):
+        raise HomeError(f"A home is a path or a dict, not {shown(source)}.")
+    try:
+        with open(source, "rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise HomeError(f"{source}: {error.strerror}.") from None
+    return _parse(data, os.fspath(source))
+
+
+def as_document(home: Home) -> dict[str, Any]:
+    """A dict that `load_home` turns into the same home."""
+    devices = [entry._asdict() for entry in home.devices]
+    return {"version": FORMAT_VERSION, **home._asdict(), "devices": devices}
+
+
+def room_id(room: str) -> str:
+    return _stable_id("room", room)
+
+
+@lru_cache(maxsize=4 * MAX_DEVICES)
+def radio_address(device_id: str, kind: str) -> str:
+    """A locally administered EUI-64. Another kind under the same ID is other hardware."""
+    return "02" + hashlib.sha256(f"{device_id} {kind}".encode()).hexdigest()[:14]
+
+
+@cache
+def _demo_home() -> Home:
+    return load_home(Path(__file__).with_name("demo.yaml"))
+
+
+@lru_cache(maxsize=32)
+def _parse(data: bytes, source: str) -> Home:
+    return _read_home(from_yaml(data, source))
+
+
+def _read_home(document: Item) -> Home:
+    fields = document.fields("home", _HOME_KEYS)
+    if "version" in fields and fields["version"].scalar("version") != FORMAT_VERSION:
+        raise fields["version"].error(f"This release reads version {FORMAT_VERSION} only.")
+    if "devices" not in fields:
+        raise document.error("There are no devices. For an empty home, write `devices: []`.")
+    tenant = _uuid(fields, "tenant", _stable_id("tenant", "demo"))
+    property_id = _uuid(fields, "property", _stable_id("property", "demo"))
+    items = fields["devices"].items("devices")
+    if len(items) > MAX_DEVICES:
+        raise items[MAX_DEVICES].error(f"A home has at most {MAX_DEVICES} devices.")
+    devices = []
+    rooms: dict[str, str] = {}
+    first_use: dict[tuple[str, str], Item] = {}
+    for item in items:
+        entry = _read_device(item, tenant, property_id)
+        for what, value in (("name", folded(entry.name)), ("id", entry.id)):
+            if (what, value) in first_use:
+                other = first_use[what, value].where
+                raise item.error(f"{entry.name!r} has the same {what} as the device at {other}.")
+            first_use[what, value] = item
+        if entry.room is not None:
+            entry = entry._replace(room=rooms.setdefault(folded(entry.room), entry.room))
+        devices.append(entry)
+    return Home(tenant, property_id, tuple(devices))
+
+
+def _read_device(item: Item, tenant: str, property_id: str) -> DeviceEntry:
+    fields = item.fields("device", _DEVICE_KEYS)
+    if "name" not in fields:
+        raise item.error("This device needs a name.")
+    if "kind" not in fields:
+        raise item.error(f"This device needs a kind: {', '.join(KINDS)}.")
+    name = _name(fields["name"], "name")
+    kind = _choice(fields["kind"], "kind", KINDS)
+    return DeviceEntry(
+        id=_uuid(fields, "id", _stable_id("device", name)),
+        name=name,
+        room=_name(fields["room"], "room") if "room" in fields else None,
+        kind=kind,
+        via=_choice(fields["via"], "link", _LINKS) if "via" in fields else _LINKS[0],
+        tenant=_uuid(fields, "tenant", tenant),
+        property=_uuid(fields, "property", property_id),
+        state=_read_state(fields["state"], kind) if "state" in fields else {},
+    )
+
+
+def _read_state(item: Item, kind: str) -> State:
+    state: State = {}
+    for given_capability, values in item.entries("state"):
+        with given_capability.blamed():
+            capability = capability_of(kind, given_capability.value)
+        for given_key, given in values.entries(capability):
+            with given_key.blamed():
+                key = key_of(kind, capability, given_key.value)
+            if key in state.setdefault(capability, {}):
+                raise given_key.error(f"{capability}.{key} is given twice.")
+            if KINDS[kind][capability][key].choices:
+                value: Any = given.text(key)
+            elif given.is_mapping:
+                value = {
+                    name: each.scalar(name) for name, each in given.fields(key, ("h", "s")).items()
+                }
+            else:
+                value = given.scalar(key)
+            with given.blamed():
+                state[capability][key] = checked_value(kind, capability, key, value)
+    return state
+
+
+def _choice(item: Item, what: str, choices: Any) -> str:
+    text = item.text(what)
+    with item.blamed():
+        return choose(what, text, choices)
+
+
+def _name(item: Item, what: str) -> str:
+    name = normalize("NFC", " ".join(item.text(what).split()))
+    if not 0 < len(name) <= MAX_NAME_LENGTH:
+        raise item.error(f"A {what} has 1 to {MAX_NAME_LENGTH} characters, not {len(name)}.")
+    if any(category(char) in ("Cc", "Cs") for char in name):
+        raise item.error(f"The {what} {name!r} holds a character that is not text.")
+    return name
+
+
+def _uuid(fields: dict[str, Item], key: str, default: str) -> str:
+    if key not in fields:
+        return default
+    value = fields[key].value
+    try:
+        return str(value if isinstance(value, UUID) else UUID(fields[key].text(key).strip()))
+    except ValueError:
+        raise fields[key].error(f"{key} is a UUID such as {default}, not {shown(value)}.") from None
+
+
+def _stable_id(what: str, name: str) -> str:
+    return str(uuid5(_NAMESPACE, f"{what}:{folded(name)}"))

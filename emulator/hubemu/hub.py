@@ -1,0 +1,268 @@
+"""`Hub`: an emulated hub and its house, as tests and tools use it."""
+
+import math
+import os
+import sys
+from contextlib import ExitStack
+from functools import cached_property, partial
+from ipaddress import ip_address
+from random import Random
+from typing import Any, Literal, Self
+
+from .clock import SECOND
+from .device import Device
+from .errors import HubError
+from .esp32.loader import stock_image
+from .esp32.settings import McpSupport, Settings
+from .gate import Gate
+from .home.description import HomeSource, load_home
+from .identity import KEY_VARIABLE, Identity
+from .lan.handshake import decode_key
+from .lan.listen import listen
+from .lan_port import LanPort
+from .loop import shared_loop
+from .mcp_client import McpClient, effect_identity
+from .spelling import choose
+from .state_folder import Address
+from .stored_hub import StoredHub
+from .world import SETTLE_PATIENCE, World, cached_template, copy_of
+
+_DEFAULTS = Settings()
+
+
+class McpServer:
+    """How to start a stdio MCP server. `env` holds the key, so it stays out of the repr."""
+
+    def __init__(self, command: str, args: list[str], env: dict[str, str]) -> None:
+        self.command = command
+        self.args = args
+        self.env = env
+
+    def __repr__(self) -> str:
+        return f"McpServer(command={self.command!r}, args={self.args!r})"
+
+
+class Hub:
+    """Booted, settled and listening once constructed. Times are in seconds.
+
+    Its methods may be called from any thread. `docs/testing.md` describes the options.
+    """
+
+    def __init__(
+        self,
+        home: HomeSource = None,
+        seed: int | None = None,
+        clock: Literal["running", "frozen"] = "running",
+        host: str = "127.0.0.1",
+        port: int = 0,
+        boot_ms: int = 0,
+        *,
+        mcp: McpSupport = _DEFAULTS.mcp,
+        ledger_size: int = _DEFAULTS.ledger_size,
+        internal_bytes: int = _DEFAULTS.internal_bytes,
+        psram_bytes: int = _DEFAULTS.psram_bytes,
+        ezsp_version: int = _DEFAULTS.ezsp_version,
+        state: str | os.PathLike[str] | None = None,
+        key: str | None = None,
+        advertise: str | None = None,
+    ) -> None:
+        if clock not in ("running", "frozen"):
+            raise HubError(f"clock is 'running' or 'frozen', not {clock!r}")
+        settings = Settings(boot_ms, mcp, ledger_size, internal_bytes, psram_bytes, ezsp_version)
+        settings.check()
+        given_key = None if key is None else decode_key(key)
+        self.seed = int.from_bytes(os.urandom(4)) if seed is None else seed
+        self._loop = shared_loop()
+        self._image = stock_image()
+        with ExitStack() as stack:
+            self._stored = None if state is None else stack.enter_context(StoredHub(state))
+            listener = listen(host, port)
+            with ExitStack() as until_served:
+                until_served.enter_context(listener)
+                bound_host, self.port = listener.getsockname()[:2]
+                self._build(home, settings, given_key, clock == "running")
+                self._lan.serve(self._gate, self._world.esp32, listener)
+                until_served.pop_all()
+            stack.callback(self._stop)
+            bound = ip_address(bound_host)
+            loopback = "127.0.0.1" if bound.version == 4 else "::1"
+            self.host: str = loopback if bound.is_unspecified else bound_host
+            if advertise is not None or (bound.version == 4 and not bound.is_loopback):
+                from .lan.mdns import Advertisement
+
+                info = self._lan.device_info()
+                stack.callback(Advertisement(advertise or bound_host, self.port, info).close)
+            self.save()
+            if self._stored is not None:
+                self._stored.folder.publish(Address(self.host, self.port, key is None))
+            stack.callback(self.save)
+            self._cleanup = stack.pop_all()
+
+    def __repr__(self) -> str:
+        return f"<Hub {self.name} at {self.host}:{self.port}, seed {self.seed}>"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Disconnect the clients and free the port. Raises an error that nobody has seen yet."""
+        self._cleanup.close()
+        self._gate.raise_failure()
+
+    @property
+    def key(self) -> str:
+        """The LAN API's encryption key, in base64."""
+        return self._identity.key_text
+
+    @property
+    def name(self) -> str:
+        return self._identity.name
+
+    @property
+    def mcp_server(self) -> McpServer:
+        """A stdio adapter to this hub that changes nothing in transit."""
+        args = ["-m", "hubemu_tools", "mcp", "--raw", "--host", self.host, "--port", str(self.port)]
+        return McpServer(sys.executable, args, {KEY_VARIABLE: self.key})
+
+    @property
+    def devices(self) -> list[Device]:
+        return list(self._devices.values())
+
+    def device(self, name_or_id: str) -> Device:
+        if name_or_id not in self._devices:
+            for device in self._devices.values():
+                if device.id == name_or_id:
+                    return device
+        return self._devices[choose("device", name_or_id, self._devices)]
+
+    def call(self, tool: str, /, **arguments: Any) -> dict[str, Any]:
+        """The decoded result of an MCP tool. Raises `ToolError` if the hub refuses."""
+        with self._entered():
+            return self._client.call(tool, arguments)
+
+    def new_effect(self) -> dict[str, str]:
+        """`epoch` and `effectId` for one action, valid for 30 seconds of hub time."""
+        with self._gate:
+            return effect_identity(self._client.call("alyt.memory", {}), self._random.randbytes(8))
+
+    def exchange(self, request: bytes) -> bytes:
+        """Raw JSON-RPC in and out, as on one LAN connection. A notification gives `{}`."""
+        if not isinstance(request, bytes):
+            raise HubError(f"exchange takes bytes, not {type(request).__name__}")
+        return self._exchange(self._raw_connection, request)
+
+    @property
+    def now(self) -> float:
+        """Virtual seconds since the hub was handed over. It does not restart at a reboot."""
+        with self._gate:
+            return (self._world.clock.now - self._time_origin) / SECOND
+
+    def settle(self) -> None:
+        """Move time until nothing is in flight. Raises `NotSettled` after 120 virtual seconds."""
+        with self._entered():
+            self._world.clock.settle(SETTLE_PATIENCE)
+
+    def advance(self, seconds: float) -> None:
+        """Let time pass, with everything that happens on the way."""
+        duration = _microseconds(seconds)
+        with self._entered():
+            self._world.clock.run_until(self._world.clock.now + duration)
+
+    def jump(self, seconds: float) -> None:
+        """Move time in one step. What is then overdue happens once."""
+        duration = _microseconds(seconds)
+        with self._entered():
+            self._world.clock.jump_to(self._world.clock.now + duration)
+
+    def freeze(self) -> None:
+        with self._gate:
+            self._gate.running = False
+
+    def unfreeze(self) -> None:
+        with self._gate:
+            self._gate.running = True
+
+    def reboot(self) -> None:
+        """Restart the ESP32. It answers again at once, and knows nothing until devices report."""
+
+        def on_loop() -> None:
+            self._lan.server.disconnect_all()
+            with self._gate:
+                self._world.esp32.boot()
+                self._connect()
+
+        with self._entered():
+            pass  # Raises if the hub is closed.
+        self._loop.call(on_loop)
+
+    def save(self) -> None:
+        """Write the state folder, if there is one. Closing does so too."""
+        if self._stored is not None:
+            self._stored.save(self._gate, self._world)
+
+    def _build(self, source: HomeSource, settings: Settings, key: bytes | None, run: bool) -> None:
+        if self._stored is None:
+            home, runs, self._identity = load_home(source), 0, Identity(key)
+            template = cached_template(home, self._image, settings.ezsp_version)
+        else:
+            home, template = self._stored.prepare(source, self._image, settings.ezsp_version)
+            runs, lasting = self._stored.runs, self._stored.folder.identity()
+            self._identity = Identity(key or lasting.key, lasting.mac)
+        # Counting runs keeps a fixed seed from bringing an old epoch back.
+        self._random = Random(f"{self.seed} {runs}")
+        self._lan = LanPort(self._loop, self._identity)
+        self._world = World(home, self._image, settings, copy_of(template), self._random, self._lan)
+        self._world.check_installed("does not fit in the hub's PSRAM")
+        self.uart = self._world.uart.link
+        self._time_origin = self._world.clock.now
+        self._gate = Gate(self._world.clock, self._loop, run)
+        self._connect()
+        with self._gate:
+            pass  # Leaving the gate sets a running clock's first timer.
+
+    def _connect(self) -> None:
+        esp32 = self._world.esp32
+        self._raw_connection = esp32.new_connection()
+        self._client = McpClient(partial(self._exchange, esp32.new_connection()))
+
+    def _exchange(self, connection: int, request: bytes) -> bytes:
+        with self._gate:
+            firmware = self._world.esp32.firmware
+            if not firmware.services():
+                raise HubError("This hub's firmware has no alyt_mcp service.")
+            return firmware.mcp_request(connection, request)
+
+    def _entered(self) -> Gate:
+        self._lan.drain()
+        return self._gate
+
+    def _stop(self) -> None:
+        def on_loop() -> None:
+            try:
+                self._lan.server.close()
+            finally:
+                self._gate.close()
+
+        self._loop.call(on_loop)
+
+    @cached_property
+    def _devices(self) -> dict[str, Device]:
+        return {
+            fixture.entry.name: Device(fixture, self._gate, self._time_origin)
+            for fixture in self._world.fixtures
+        }
+
+
+def _microseconds(seconds: float) -> int:
+    if not 0 <= seconds < math.inf:
+        raise HubError(f"Time moves forward by a finite number of seconds, not {seconds!r}")
+    return round(seconds * SECOND)

@@ -1,0 +1,30 @@
+"""Who a hub is on the LAN."""
+
+import base64
+import os
+from typing import Any
+
+KEY_VARIABLE = "ALYT_LAN_NOISE_KEY"
+
+
+class Identity:
+    def __init__(self, key: bytes | None = None, mac: bytes | None = None) -> None:
+        self.key = key or os.urandom(32)
+        self.mac = mac or b"\x02" + os.urandom(5)
+        self.name = f"alyt-hub-{self.mac[3:].hex()}"
+
+    @property
+    def key_text(self) -> str:
+        return base64.b64encode(self.key).decode()
+
+    def device_info(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "friendly_name": "ALYT hub (emulated)",
+            "mac_address": self.mac.hex(":").upper(),
+            "manufacturer": "hubemu",
+            "model": "esp32-s3",
+            # The release whose API version we speak. Clients turn features on by it.
+            "esphome_version": "2026.1.0",
+            "api_encryption_supported": True,
+        }

@@ -1,0 +1,122 @@
+"""Joins the LAN server, which lives on the loop's thread, to the ESP32 behind its gate."""
+
+import socket
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from .esp32.chip import Esp32
+from .gate import Gate
+from .identity import Identity
+from .lan.backend import Fields
+from .lan.server import LanServer
+from .loop import LoopThread
+
+_MAX_WAITING_MESSAGES = 4096
+# Enough for any burst that a test sends. A client that never stops must not stop time.
+_MAX_DRAIN_PASSES = 1000
+
+
+class _Session:
+    def __init__(self, gate: Gate, esp32: Esp32, connection: int) -> None:
+        self._gate = gate
+        self._esp32 = esp32
+        self._connection = connection
+
+    def call(self, service: str, request: bytes) -> bytes:
+        with self._gate:
+            return self._esp32.firmware.mcp_request(self._connection, request)
+
+    def close(self) -> None:
+        with self._gate:
+            self._esp32.hang_up(self._connection)
+
+
+class LanPort:
+    """The server's backend and the chip's outlet."""
+
+    _gate: Gate
+    _esp32: Esp32
+
+    def __init__(self, loop: LoopThread, identity: Identity) -> None:
+        self.server = LanServer(
+            loop.loop, self, key=identity.key, name=identity.name, mac=identity.mac
+        )
+        self._loop = loop
+        self._identity = identity
+        self._outbound_lock = threading.Lock()
+        self._changed: dict[int, None] = {}
+        self._messages: deque[Callable[[], None]] = deque(maxlen=_MAX_WAITING_MESSAGES)
+
+    def serve(self, gate: Gate, esp32: Esp32, listener: socket.socket) -> None:
+        self._gate, self._esp32 = gate, esp32
+        self._loop.post(partial(self.server.serve, listener))
+
+    def drain(self) -> None:
+        """Handle what clients have already sent, so that sending, then moving time, is no race."""
+        if self.server.connections and not self._loop.is_current():
+            # The first pass reads the sockets only after it has run our call.
+            self._loop.call(lambda: None)
+            for _ in range(_MAX_DRAIN_PASSES):
+                if not self._loop.call(lambda: self.server.busy):
+                    break
+
+    def open_session(self) -> _Session | None:
+        with self._gate:
+            connection = self._esp32.accept()
+        return None if connection is None else _Session(self._gate, self._esp32, connection)
+
+    def device_info(self) -> Fields:
+        with self._gate:
+            return self._identity.device_info() | self._esp32.firmware.device_info()
+
+    def services(self) -> Sequence[str]:
+        with self._gate:
+            return self._esp32.firmware.services()
+
+    def entities(self) -> Sequence[tuple[str, Fields]]:
+        with self._gate:
+            return self._esp32.firmware.entities()
+
+    def entity_state(self, key: int) -> tuple[str, Fields] | None:
+        with self._gate:
+            return self._esp32.firmware.entity_state(key)
+
+    def entity_command(self, entity_type: str, command: Fields) -> None:
+        with self._gate:
+            self._esp32.firmware.entity_command(entity_type, dict(command))
+
+    def state_changed(self, key: int) -> None:
+        if self.server.state_subscribers:
+            with self._outbound_lock:
+                self._plan_flush()
+                self._changed[key] = None
+
+    def event(self, fields: dict[str, Any]) -> None:
+        if self.server.state_subscribers:
+            self._queue(partial(self.server.event, fields))
+
+    def log(self, level: int, tag: str, text: str) -> None:
+        if self.server.log_subscribers:
+            self._queue(partial(self.server.log, level, tag, text))
+
+    def _queue(self, send: Callable[[], None]) -> None:
+        with self._outbound_lock:
+            self._plan_flush()
+            self._messages.append(send)
+
+    def _plan_flush(self) -> None:
+        if not self._changed and not self._messages:
+            self._loop.post(self._flush)
+
+    def _flush(self) -> None:
+        with self._outbound_lock:
+            changed, self._changed = self._changed, {}
+            messages = list(self._messages)
+            self._messages.clear()
+        for key in changed:
+            self.server.state_changed(key)
+        for send in messages:
+            send()

@@ -1,0 +1,34 @@
+"""The hooks that every link has: one to watch its traffic and one to damage it."""
+
+from collections.abc import Callable
+from typing import Literal
+
+Direction = Literal["from-hub", "to-hub"]
+FROM_HUB: Direction = "from-hub"
+TO_HUB: Direction = "to-hub"
+
+
+class Link:
+    """Hooks run inside the hub, perhaps on its thread, and must not call it.
+
+    `fault` returns the bytes that arrive, or None to lose them. `trace` then sees what arrives.
+    """
+
+    __slots__ = ("fault", "trace")
+
+    def __init__(self) -> None:
+        self.fault: Callable[[Direction, bytes], bytes | None] | None = None
+        self.trace: Callable[[Direction, bytes], None] | None = None
+
+    def cut(self) -> None:
+        """Lose everything, in both directions."""
+        self.fault = lambda direction, data: None
+
+    def mend(self) -> None:
+        self.fault = None
+
+    def carry(self, direction: Direction, data: bytes) -> bytes | None:
+        arriving = data if self.fault is None else self.fault(direction, data)
+        if arriving is not None and self.trace is not None:
+            self.trace(direction, arriving)
+        return arriving

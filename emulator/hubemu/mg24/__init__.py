@@ -1,0 +1,1 @@
+"""The MG24 radio co-processor: a CPC secondary that carries a Zigbee coordinator."""

@@ -1,0 +1,75 @@
+"""The MG24 across its resets."""
+
+from contextlib import suppress
+from typing import Any
+
+from hubemu_cpc import (
+    RESET_POWER_ON,
+    RESET_SOFTWARE,
+    Closed,
+    CpcError,
+    Event,
+    Message,
+    ResetRequested,
+    Secondary,
+)
+
+from ..clock import MS, Clock
+from ..link import TO_HUB
+from ..uart import BITRATE, CpcPort, Uart
+from ..zigbee import ezsp
+from ..zigbee.air import Air
+from ..zigbee.wire import eui64
+from .coordinator import Coordinator
+
+_BOOT_TIME = 25 * MS
+_ADDRESS = "02000000000a1717"
+
+
+def blank_nvm() -> dict[str, Any]:
+    return {"eui64": eui64(_ADDRESS), "network": None, "members": {}}
+
+
+class Mg24:
+    def __init__(
+        self, clock: Clock, uart: Uart, air: Air, nvm: dict[str, Any], ezsp_version: int
+    ) -> None:
+        self.nvm = nvm
+        self._clock = clock
+        self._air = air
+        self._ezsp_version = ezsp_version
+        self._port = CpcPort(Secondary(bitrate=BITRATE), uart, clock, TO_HUB, self._on_event)
+        self._timers = clock.timers("mg24", lambda name, _: self.boot(RESET_SOFTWARE))
+        self._reset_stack()
+
+    def boot(self, cause: int = RESET_POWER_ON) -> None:
+        self._reset_stack()
+        self._port.end.boot(self._clock.now, cause)
+        self._port.end.listen(ezsp.CPC_ENDPOINT, self._clock.now)
+        self._port.flush()
+
+    def save_ram(self) -> dict[str, Any]:
+        return {"cpc": self._port.end.save(), "coordinator": self._coordinator.ram}
+
+    def resume(self, ram: dict[str, Any]) -> None:
+        self._port.end.restore(ram["cpc"])
+        self._coordinator.ram = ram["coordinator"]
+
+    def _reset_stack(self) -> None:
+        self._coordinator = Coordinator(
+            self._clock, self._air, self.nvm, self._ezsp_version, self._send_ezsp
+        )
+
+    def _send_ezsp(self, frame: bytes) -> None:
+        # With no host to take it, or no buffer to hold it, a frame is lost.
+        with suppress(CpcError):
+            self._port.end.send(ezsp.CPC_ENDPOINT, frame, self._clock.now)
+        self._port.flush()
+
+    def _on_event(self, event: Event) -> None:
+        if isinstance(event, Message):
+            self._coordinator.receive(event.data)
+        elif isinstance(event, Closed):
+            self._port.end.listen(event.endpoint, self._clock.now)
+        elif isinstance(event, ResetRequested):
+            self._timers.set("boot", _BOOT_TIME)

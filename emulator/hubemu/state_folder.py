@@ -1,0 +1,145 @@
+"""A folder that keeps one hub between runs, and tells other commands where it is running.
+
+    identity.json   the LAN key and the MAC
+    world.cbor      the hub's flash, the radio's memory, the house and the home that was given
+    address.json    host and port, while the hub runs
+
+Each file has a `format` number, and is replaced whole or not at all.
+"""
+
+import json
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from .errors import HubError
+from .identity import Identity
+
+FORMAT = 1
+
+# Before the first dot, so hidden files count as ours.
+_OUR_NAMES = {"identity", "world", "address", "lock", ""}
+
+
+class Address(NamedTuple):
+    host: str
+    port: int
+    key_is_stored: bool  # False if this run was given a key, which the folder does not hold.
+
+
+class StateFolder:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path).expanduser().absolute()
+        self._lock: Any = None
+
+    def claim(self) -> None:
+        """Make the folder, private, and keep other hubs out of it until `release`."""
+        with self._file_errors():
+            self.path.mkdir(parents=True, exist_ok=True, mode=0o700)
+            strangers = {each.name.split(".")[0] for each in self.path.iterdir()} - _OUR_NAMES
+            if strangers and not (self.path / "identity.json").exists():
+                raise HubError(f"{self.path} holds other files. Give the hub a folder of its own.")
+            self.path.chmod(0o700)
+            self._lock = self._try_lock(patience=0.2)
+        if self._lock is None:
+            raise HubError(f"Another hub is running from {self.path}.")
+
+    def release(self) -> None:
+        with self._file_errors():
+            (self.path / "address.json").unlink(missing_ok=True)
+            self._lock.release()
+
+    def identity(self) -> Identity:
+        """Made on first use, which needs the folder to be claimed."""
+        stored = self._read("identity.json", json.loads)
+        if stored is not None:
+            with self.damage_in("identity.json"):
+                return Identity(bytes.fromhex(stored["key"]), bytes.fromhex(stored["mac"]))
+        if self._lock is None:
+            raise HubError(f"No hub has run from {self.path}. Start one with `hubctl run`.")
+        identity = Identity()
+        self._write_json("identity.json", {"key": identity.key.hex(), "mac": identity.mac.hex()})
+        return identity
+
+    def read_world(self) -> dict[str, Any] | None:
+        import cbor2
+
+        with self.damage_in("world.cbor", cbor2.CBORError):
+            return self._read("world.cbor", cbor2.loads)
+
+    def encode_world(self, world: dict[str, Any]) -> bytes:
+        import cbor2
+
+        return cbor2.dumps({"format": FORMAT} | world)
+
+    def write_world(self, encoded: bytes) -> None:
+        self._write("world.cbor", encoded)
+
+    def publish(self, address: Address) -> None:
+        self._write_json("address.json", address._asdict())
+
+    def running_at(self) -> Address:
+        stored = self._read("address.json", json.loads)
+        if stored is not None:
+            # A hub that was killed leaves its address behind, but not its lock.
+            with self._file_errors():
+                lock = self._try_lock(patience=0)
+            if lock is None:
+                with self.damage_in("address.json"):
+                    return Address(*(stored[name] for name in Address._fields))
+            lock.release()
+        raise HubError(f"No hub is running from {self.path}. Start one with `hubctl run`.")
+
+    @contextmanager
+    def damage_in(self, name: str, *others: type[Exception]) -> Iterator[None]:
+        """Turns the errors of reading unexpected content into one that names the file."""
+        symptoms = (ValueError, LookupError, TypeError, AttributeError, *others)
+        try:
+            yield
+        except symptoms:
+            raise HubError(
+                f"{self.path / name} is damaged. Restore it, or move it away to start afresh."
+            ) from None
+
+    def _try_lock(self, patience: float) -> Any:
+        import filelock
+
+        lock = filelock.FileLock(self.path / "lock", thread_local=False)
+        try:
+            lock.acquire(timeout=patience)
+        except filelock.Timeout:
+            return None
+        return lock
+
+    def _read(self, name: str, decode: Callable[[bytes], Any]) -> dict[str, Any] | None:
+        with self._file_errors():
+            try:
+                data = (self.path / name).read_bytes()
+            except FileNotFoundError:
+                return None
+        with self.damage_in(name):
+            stored: dict[str, Any] = decode(data)
+            if stored["format"] > FORMAT:
+                raise HubError(f"{self.path / name} is from a newer release of hubemu.")
+        return stored
+
+    def _write_json(self, name: str, content: dict[str, Any]) -> None:
+        self._write(name, json.dumps({"format": FORMAT} | content).encode())
+
+    def _write(self, name: str, data: bytes) -> None:
+        draft = self.path / f"{name}.new"
+        with self._file_errors():
+            with open(draft, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(self.path / name)
+
+    @contextmanager
+    def _file_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise HubError(f"Cannot use the state folder {self.path}: {error.strerror}.") from None

@@ -1,0 +1,79 @@
+"""The serial line between the ESP32 and the MG24, and a CPC end attached to it."""
+
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+from hubemu_cpc import End, Event
+
+from .clock import SECOND, Clock
+from .link import FROM_HUB, TO_HUB, Direction, Link
+
+BITRATE = 460_800
+_BITS_PER_BYTE = 10
+
+EndT = TypeVar("EndT", bound=End)
+
+
+class Uart:
+    def __init__(self, clock: Clock) -> None:
+        self.link = Link()
+        self.receivers: dict[Direction, Callable[[bytes], None]] = {}
+        self._clock = clock
+        self._timers = clock.timers("uart", self._arrive)
+        self._free_at = {FROM_HUB: 0, TO_HUB: 0}
+
+    def write(self, direction: Direction, data: bytes) -> None:
+        now = self._clock.now
+        duration = len(data) * _BITS_PER_BYTE * SECOND // BITRATE
+        arrival = self._free_at[direction] = max(now, self._free_at[direction]) + duration
+        self._timers.post(direction, arrival - now, data)
+
+    def _arrive(self, direction: Any, data: bytes) -> None:
+        arriving = self.link.carry(direction, data)
+        if arriving:
+            self.receivers[direction](arriving)
+
+
+class CpcPort(Generic[EndT]):
+    """Drives a CPC end from the UART and the clock. Call `flush` after using `end`."""
+
+    def __init__(
+        self,
+        end: EndT,
+        uart: Uart,
+        clock: Clock,
+        sends: Direction,
+        on_event: Callable[[Event], None],
+    ) -> None:
+        self.end = end
+        self.background = False
+        self._uart = uart
+        self._clock = clock
+        self._sends = sends
+        self._on_event = on_event
+        self._deadline: int | None = None
+        self._timers = clock.timers(f"cpc {sends}", self._expire)
+        uart.receivers[TO_HUB if sends == FROM_HUB else FROM_HUB] = self._receive
+
+    def flush(self) -> None:
+        data = self.end.data_to_send()
+        if data:
+            self._uart.write(self._sends, data)
+        deadline = self.end.deadline
+        if deadline != self._deadline:
+            self._deadline = deadline
+            if deadline is None:
+                self._timers.cancel("resend")
+            else:
+                self._timers.set("resend", deadline - self._clock.now, self.background)
+
+    def _receive(self, data: bytes) -> None:
+        for event in self.end.receive(data, self._clock.now):
+            self._on_event(event)
+        self.flush()
+
+    def _expire(self, name: str, payload: None) -> None:
+        self._deadline = None
+        for event in self.end.handle_timer(self._clock.now):
+            self._on_event(event)
+        self.flush()

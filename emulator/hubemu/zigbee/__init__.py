@@ -1,0 +1,1 @@
+"""Zigbee at message level: wire formats, the hub's host stack, the air and the devices."""

@@ -1,0 +1,297 @@
+"""The clusters that emulated devices serve, as views of their bodies."""
+
+import math
+import struct
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ..home.kinds import GESTURES
+from . import zcl
+
+if TYPE_CHECKING:
+    from .node import Node
+
+MULTISTATE_INPUT, PRESENT_VALUE = 0x0012, 0x0055
+DOOR_LOCK = 0x0101
+
+_BYTE = struct.Struct("<B")
+_WORD = struct.Struct("<H")
+_HUE_AND_SATURATION = {0x06: struct.Struct("<BB"), 0x43: struct.Struct("<HB")}
+_SYSTEM_MODES = {"off": 0, "auto": 1, "cool": 3, "heat": 4}
+_COLDEST_MIREDS, _WARMEST_MIREDS = 154, 500
+_LOWEST_SETPOINT, _HIGHEST_SETPOINT = 500, 3500
+
+
+class InvalidValue(Exception):
+    pass
+
+
+class Attribute(NamedTuple):
+    type: int
+    read: Callable[["Node"], Any]
+    write: Callable[["Node", Any], None] | None = None
+
+
+class Cluster(NamedTuple):
+    attributes: Mapping[int, Attribute]
+    commands: Mapping[int, Callable[["Node", bytes], None]] = {}
+
+
+class Profile(NamedTuple):
+    device_type: int
+    clusters: Mapping[int, Cluster]
+
+
+def _fixed(zcl_type: int, value: Any) -> Attribute:
+    return Attribute(zcl_type, lambda node: value)
+
+
+def _shows(
+    zcl_type: int,
+    capability: str,
+    key: str,
+    convert: Callable[[Any], Any],
+    write: Callable[["Node", Any], None] | None = None,
+) -> Attribute:
+    def read(node: "Node") -> Any:
+        value = node.body.state[capability][key]
+        return None if value is None else convert(value)
+
+    return Attribute(zcl_type, read, write)
+
+
+def _times(factor: float) -> Callable[[float], int]:
+    return lambda value: round(value * factor)
+
+
+def _does(capability: str, key: str, value: Any = None) -> Callable[["Node", bytes], None]:
+    return lambda node, payload: node.body.command(capability, key, value)
+
+
+def _within(value: int | None, lowest: int, highest: int) -> int:
+    if value is None or not lowest <= value <= highest:
+        raise InvalidValue
+    return value
+
+
+def _on_off(capability: str) -> Cluster:
+    def toggle(node: "Node", payload: bytes) -> None:
+        node.body.command(capability, "power", not node.body.state[capability]["power"])
+
+    return Cluster(
+        {0x0000: _shows(zcl.BOOL, capability, "power", int)},
+        {
+            0x00: _does(capability, "power", False),
+            0x01: _does(capability, "power", True),
+            0x02: toggle,
+        },
+    )
+
+
+def _level(capability: str, key: str) -> Cluster:
+    def move_with_on_off(node: "Node", payload: bytes) -> None:
+        level = _within(zcl.unpack(_BYTE, payload)[0], 0, 254)
+        node.body.command(capability, key, round(level / 2.54))
+
+    current = _shows(zcl.UINT8, capability, key, lambda percent: max(1, round(percent * 2.54)))
+    return Cluster({0x0000: current}, {0x04: move_with_on_off})
+
+
+def _move_to_temperature(node: "Node", payload: bytes) -> None:
+    mireds = min(max(zcl.unpack(_WORD, payload)[0], _COLDEST_MIREDS), _WARMEST_MIREDS)
+    # Many temperatures share these mireds. Show the roundest, which is likely what was meant.
+    candidates = (int(round(1e6 / mireds, digits)) for digits in (-2, -1, 0))
+    kelvin = next(each for each in candidates if round(1e6 / each) == mireds)
+    node.body.command("light", "colorTemp", kelvin)
+
+
+def _move_to_color(command: int, full_circle: int) -> Callable[["Node", bytes], None]:
+    def move(node: "Node", payload: bytes) -> None:
+        hue, saturation = zcl.unpack(_HUE_AND_SATURATION[command], payload)
+        degrees = round(_within(hue, 0, full_circle) * 360 / full_circle)
+        percent = round(_within(saturation, 0, 254) / 2.54)
+        node.body.command("light", "color", {"h": degrees, "s": percent})
+
+    return move
+
+
+def _go_to_lift(node: "Node", payload: bytes) -> None:
+    closed = _within(zcl.unpack(_BYTE, payload)[0], 0, 100)
+    node.body.command("cover", "position", 100 - closed)
+
+
+def _cover_motion(node: "Node") -> int:
+    """Bits 0-1 are for the whole cover and 2-3 for its lift: 1 opening, 2 closing."""
+    cover = node.body.state["cover"]
+    if not cover["moving"]:
+        return 0
+    return 0b0101 if node.body.inner["target"] > cover["position"] else 0b1010
+
+
+def _write_setpoint(node: "Node", value: int | None) -> None:
+    degrees = _within(value, _LOWEST_SETPOINT, _HIGHEST_SETPOINT) / 100
+    node.body.command("thermostat", "setpoint", degrees)
+
+
+def _write_mode(node: "Node", value: int | None) -> None:
+    names = [name for name, number in _SYSTEM_MODES.items() if number == value]
+    if not names:
+        raise InvalidValue
+    node.body.command("thermostat", "mode", names[0])
+
+
+def _fan_mode(node: "Node") -> int:
+    fan = node.body.state["fan"]
+    return max(1, math.ceil(fan["speed"] * 3 / 100)) if fan["power"] else 0
+
+
+def _enroll(node: "Node", payload: bytes) -> None:
+    node.memory["enrolled"] = zcl.unpack(_BYTE, payload)[0] == zcl.SUCCESS
+
+
+def _zone(zone_type: int, capability: str, key: str) -> Cluster:
+    return Cluster(
+        {
+            0x0000: Attribute(zcl.ENUM8, lambda node: int(node.memory["enrolled"])),
+            0x0001: _fixed(zcl.ENUM16, zone_type),
+            zcl.ZONE_STATUS: _shows(zcl.MAP16, capability, key, int),
+            zcl.CIE_ADDRESS: Attribute(
+                zcl.EUI64,
+                lambda node: node.memory["cie_address"],
+                lambda node, value: node.memory.update(cie_address=value),
+            ),
+        },
+        {zcl.ZONE_ENROLL_RESPONSE: _enroll},
+    )
+
+
+def _measurement(
+    zcl_type: int, capability: str, key: str, convert: Callable[[Any], Any]
+) -> Cluster:
+    return Cluster({0x0000: _shows(zcl_type, capability, key, convert)})
+
+
+_BASIC = Cluster(
+    {
+        0x0000: _fixed(zcl.UINT8, 8),
+        0x0004: _fixed(zcl.STRING, "hubemu"),
+        0x0005: Attribute(zcl.STRING, lambda node: node.body.kind),
+        0x0007: Attribute(zcl.ENUM8, lambda node: 3 if node.sleepy else 1),
+    }
+)
+_BATTERY = {0x0001: Cluster({0x0021: _shows(zcl.UINT8, "battery", "level", _times(2))})}
+_DIMMABLE = {0x0006: _on_off("light"), 0x0008: _level("light", "brightness")}
+_COLOR_MODE = Attribute(zcl.ENUM8, lambda node: 0 if node.body.inner.get("shows_color") else 2)
+_COLOR = Cluster(
+    {
+        0x0000: _shows(zcl.UINT8, "light", "color", lambda color: round(color["h"] * 254 / 360)),
+        0x0001: _shows(zcl.UINT8, "light", "color", lambda color: round(color["s"] * 2.54)),
+        0x0007: _shows(zcl.UINT16, "light", "colorTemp", lambda kelvin: round(1e6 / kelvin)),
+        0x0008: _COLOR_MODE,
+        0x4000: _shows(
+            zcl.UINT16, "light", "color", lambda color: min(0xFFFE, round(color["h"] / 360 * 2**16))
+        ),
+        0x400A: _fixed(zcl.MAP16, 0b10011),
+        0x400B: _fixed(zcl.UINT16, _COLDEST_MIREDS),
+        0x400C: _fixed(zcl.UINT16, _WARMEST_MIREDS),
+    },
+    {
+        0x06: _move_to_color(0x06, 254),
+        0x0A: _move_to_temperature,
+        0x43: _move_to_color(0x43, 2**16),
+    },
+)
+_METERING = Cluster(
+    {
+        0x0000: _shows(zcl.UINT48, "energy", "total", _times(1000)),
+        0x0300: _fixed(zcl.ENUM8, 0),
+        0x0301: _fixed(zcl.UINT24, 1),
+        0x0302: _fixed(zcl.UINT24, 1000),
+    }
+)
+_ELECTRICAL = Cluster(
+    {
+        0x0000: _fixed(zcl.MAP32, 0b1001),
+        0x0505: _shows(zcl.UINT16, "energy", "voltage", _times(10)),
+        0x0508: _shows(zcl.UINT16, "energy", "current", _times(1000)),
+        0x050B: _shows(zcl.INT16, "energy", "power", _times(10)),
+        **{0x0600 + i: _fixed(zcl.UINT16, n) for i, n in enumerate((1, 10, 1, 1000, 1, 10))},
+    }
+)
+_COVERING = Cluster(
+    {
+        0x0000: _fixed(zcl.ENUM8, 0),
+        0x0007: _shows(zcl.MAP8, "cover", "calibrated", lambda operational: 0b1010 | operational),
+        0x0008: _shows(zcl.UINT8, "cover", "position", lambda position: 100 - position),
+        0x000A: Attribute(zcl.MAP8, _cover_motion),
+    },
+    {
+        0x00: _does("cover", "open"),
+        0x01: _does("cover", "close"),
+        0x02: _does("cover", "stop"),
+        0x05: _go_to_lift,
+    },
+)
+_LOCK = Cluster(
+    {
+        0x0000: _shows(zcl.ENUM8, "lock", "locked", lambda locked: 1 if locked else 2),
+        0x0001: _fixed(zcl.ENUM8, 0),
+        0x0002: _fixed(zcl.BOOL, 1),
+    },
+    {0x00: _does("lock", "locked", True), 0x01: _does("lock", "locked", False)},
+)
+_SETPOINT = _shows(zcl.INT16, "thermostat", "setpoint", _times(100), _write_setpoint)
+_THERMOSTAT = Cluster(
+    {
+        0x0000: _shows(zcl.INT16, "thermostat", "temperature", _times(100)),
+        0x0011: _SETPOINT,
+        0x0012: _SETPOINT,
+        0x0015: _fixed(zcl.INT16, _LOWEST_SETPOINT),
+        0x0016: _fixed(zcl.INT16, _HIGHEST_SETPOINT),
+        0x001B: _fixed(zcl.ENUM8, 4),
+        0x001C: _shows(zcl.ENUM8, "thermostat", "mode", _SYSTEM_MODES.get, _write_mode),
+    }
+)
+_FAN = Cluster({0x0000: Attribute(zcl.ENUM8, _fan_mode), 0x0001: _fixed(zcl.ENUM8, 0)})
+_ILLUMINANCE = _measurement(
+    zcl.UINT16,
+    "sensor.illuminance",
+    "lux",
+    lambda lux: round(10_000 * math.log10(lux)) + 1 if lux else 0,
+)
+_CLIMATE = {
+    0x0402: _measurement(zcl.INT16, "sensor.temperature", "value", _times(100)),
+    0x0405: _measurement(zcl.UINT16, "sensor.humidity", "value", _times(100)),
+}
+_AIR_QUALITY = {
+    0x040D: _measurement(zcl.FLOAT, "sensor.air_quality", "co2", lambda ppm: ppm / 1e6),
+    0x042A: _measurement(zcl.FLOAT, "sensor.air_quality", "pm25", float),
+}
+_OCCUPANCY = _measurement(zcl.MAP8, "sensor.motion", "detected", int)
+_GESTURE = Cluster({PRESENT_VALUE: _shows(zcl.UINT16, "button", "gesture", GESTURES.index)})
+
+
+def _profile(device_type: int, *groups: Mapping[int, Cluster]) -> Profile:
+    clusters = {0x0000: _BASIC}
+    for group in groups:
+        clusters.update(group)
+    return Profile(device_type, dict(sorted(clusters.items())))
+
+
+PROFILES = {
+    "light": _profile(0x0101, _DIMMABLE),
+    "color-light": _profile(0x010D, _DIMMABLE, {0x0300: _COLOR}),
+    "switch": _profile(0x0002, {0x0006: _on_off("switch")}),
+    "plug": _profile(0x0051, {0x0006: _on_off("switch"), 0x0702: _METERING, 0x0B04: _ELECTRICAL}),
+    "cover": _profile(0x0202, {0x0102: _COVERING}),
+    "lock": _profile(0x000A, _BATTERY, {DOOR_LOCK: _LOCK}),
+    "thermostat": _profile(0x0301, {0x0201: _THERMOSTAT}),
+    "fan": _profile(0x0003, {0x0006: _on_off("fan"), 0x0008: _level("fan", "speed"), 0x0202: _FAN}),
+    "contact": _profile(0x0402, _BATTERY, {zcl.IAS_ZONE: _zone(0x15, "sensor.contact", "open")}),
+    "motion": _profile(0x0107, _BATTERY, {0x0400: _ILLUMINANCE, 0x0406: _OCCUPANCY}),
+    "climate": _profile(0x0302, _BATTERY, _CLIMATE),
+    "leak": _profile(0x0402, _BATTERY, {zcl.IAS_ZONE: _zone(0x2A, "sensor.leak", "wet")}),
+    "smoke": _profile(0x0402, _BATTERY, {zcl.IAS_ZONE: _zone(0x28, "sensor.smoke", "alarm")}),
+    "air-quality": _profile(0x000C, _AIR_QUALITY),
+    "button": _profile(0x000C, _BATTERY, {MULTISTATE_INPUT: _GESTURE}),
+}

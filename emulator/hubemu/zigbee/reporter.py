@@ -1,0 +1,109 @@
+"""An emulated device's attribute reports: on change, and again after the longest silence."""
+
+from typing import TYPE_CHECKING, Any
+
+from ..clock import SECOND, Clock
+from . import zcl
+from .clusters import MULTISTATE_INPUT, PRESENT_VALUE
+
+if TYPE_CHECKING:
+    from .node import Node
+
+_NEWS = zcl.FROM_SERVER | zcl.NO_DEFAULT_RESPONSE
+_STOP_REPORTING = 0xFFFF
+_NEVER = 2**80
+
+
+class Reporter:
+    """Keeps its settings in the node's memory, by cluster and attribute."""
+
+    def __init__(self, clock: Clock, node: "Node", owner: str) -> None:
+        self._clock = clock
+        self._node = node
+        self._timers = clock.timers(owner, self._on_timer)
+
+    def configure(self, cluster: int, wanted: zcl.Reporting) -> None:
+        node = self._node
+        watches = node.memory["reporting"].setdefault(cluster, {})
+        watches.pop(wanted.attribute, None)
+        if wanted.max_interval_s != _STOP_REPORTING:
+            watches[wanted.attribute] = {
+                "shortest": wanted.min_interval_s * SECOND,
+                "longest": wanted.max_interval_s * SECOND,
+                "change": wanted.change,
+                "value": node.profile.clusters[cluster].attributes[wanted.attribute].read(node),
+                "sent": self._clock.now,
+            }
+        self._plan_repeat()
+
+    def changed(self) -> None:
+        # After the present step, so that an answer goes first and changes travel together.
+        self._timers.set("changes", 0)
+
+    def pressed(self) -> None:
+        """Each press is told, even if it is like the one before."""
+        node = self._node
+        watch = node.memory["reporting"].get(MULTISTATE_INPUT, {}).get(PRESENT_VALUE)
+        if watch is not None:
+            attribute = node.profile.clusters[MULTISTATE_INPUT].attributes[PRESENT_VALUE]
+            watch["value"] = attribute.read(node)
+            self._report(MULTISTATE_INPUT, {PRESENT_VALUE: watch["value"]})
+
+    def _on_timer(self, name: str, payload: None) -> None:
+        node, now = self._node, self._clock.now
+        node.body.catch_up()
+        held_until = []
+        for cluster, watches in node.memory["reporting"].items():
+            attributes = node.profile.clusters[cluster].attributes
+            repeat = name == "repeat" and any(_repeat_at(each) <= now for each in watches.values())
+            due = {}
+            for attribute, watch in watches.items():
+                value = attributes[attribute].read(node)
+                differs = value != watch["value"] and _is_reportable(watch, value)
+                if differs and now < watch["sent"] + watch["shortest"]:
+                    held_until.append(watch["sent"] + watch["shortest"])
+                elif differs or (repeat and watch["longest"]):
+                    watch["value"], watch["sent"] = value, now
+                    due[attribute] = value
+            if due:
+                self._report(cluster, due, repeat)
+        if held_until:
+            self._timers.set("held", min(held_until) - now)
+        if name == "repeat":
+            self._plan_repeat()
+
+    def _plan_repeat(self) -> None:
+        reporting = self._node.memory["reporting"].values()
+        soonest = min((_repeat_at(w) for each in reporting for w in each.values()), default=_NEVER)
+        if soonest != _NEVER:
+            self._timers.set("repeat", max(0, soonest - self._clock.now), background=True)
+
+    def _report(self, cluster: int, values: dict[int, Any], repeat: bool = False) -> None:
+        node = self._node
+        endpoint = node.memory["bindings"].get(cluster)
+        if endpoint is None:
+            return
+        alarm = cluster == zcl.IAS_ZONE and zcl.ZONE_STATUS in values and not repeat
+        if alarm and node.memory["enrolled"]:
+            # The status, then no extended status, zone 0 and no delay.
+            body = zcl.encode_value(zcl.MAP16, values[zcl.ZONE_STATUS]) + bytes(4)
+            control, command = _NEWS | zcl.CLUSTER_SPECIFIC, zcl.ZONE_STATUS_CHANGED
+        else:
+            attributes = node.profile.clusters[cluster].attributes
+            body = b"".join(
+                zcl.encode_record(each, attributes[each].type, value)
+                for each, value in values.items()
+            )
+            control, command = _NEWS, zcl.REPORT
+        node.send_zcl(cluster, endpoint, zcl.encode(control, node.next_sequence(), command, body))
+
+
+def _repeat_at(watch: dict[str, Any]) -> int:
+    longest = watch["longest"]
+    return int(watch["sent"] + max(longest, watch["shortest"]) if longest else _NEVER)
+
+
+def _is_reportable(watch: dict[str, Any], value: Any) -> bool:
+    if not watch["change"] or value is None or watch["value"] is None:
+        return True
+    return bool(abs(value - watch["value"]) >= watch["change"])
