@@ -21,6 +21,7 @@ FORMAT = 1
 
 # Before the first dot, so hidden files count as ours.
 _OUR_NAMES = {"identity", "world", "address", "lock", ""}
+_UNEXPECTED_CONTENT = (ValueError, LookupError, TypeError, AttributeError)
 
 
 class Address(NamedTuple):
@@ -95,7 +96,7 @@ class StateFolder:
     @contextmanager
     def damage_in(self, name: str, *others: type[Exception]) -> Iterator[None]:
         """Turns the errors of reading unexpected content into one that names the file."""
-        symptoms = (ValueError, LookupError, TypeError, AttributeError, *others)
+        symptoms: tuple[type[Exception], ...] = (*_UNEXPECTED_CONTENT, *others)
         try:
             yield
         except symptoms:
