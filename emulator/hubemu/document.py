@@ -9,7 +9,7 @@ from .spelling import choose, shown
 
 MAX_BYTES = 4 * 1024 * 1024
 _MAX_DEPTH = 16
-_MAX_KEYS = 64
+_MAX_MERGED_KEYS = 64
 _BOOLEANS = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
 _NULLS = ("", "~", "null", "Null", "NULL")
 
@@ -165,12 +165,13 @@ def _pairs(mapping: Item) -> list[tuple[Item, Item]]:
     """A mapping's own entries, then those that `<<` merges in and that it does not override."""
     written = list(zip(mapping.value[::2], mapping.value[1::2], strict=True))
     pairs = [(key, item) for key, item in written if key.value != "<<"]
-    for key, item in written:
-        if key.value == "<<":
-            several = isinstance(item.value, list) and not item.is_mapping
-            for source in item.value[:_MAX_KEYS] if several else [item]:
-                taken = [key.value for key, _ in pairs[:_MAX_KEYS]]
-                pairs += [pair for pair in source.entries("<<") if pair[0].value not in taken]
-        if len(pairs) > _MAX_KEYS:
-            raise mapping.error(f"A mapping has at most {_MAX_KEYS} keys.")
+    taken = {key.text("A key") for key, _ in pairs}
+    for item in (item for key, item in written if key.value == "<<"):
+        several = isinstance(item.value, list) and not item.is_mapping
+        for source in item.value if several else [item]:
+            if len(pairs) + len(source.entries("<<")) > _MAX_MERGED_KEYS:
+                raise mapping.error(f"A merge has at most {_MAX_MERGED_KEYS} keys.")
+            merged = [pair for pair in source.entries("<<") if pair[0].value not in taken]
+            taken.update(key.value for key, _ in merged)
+            pairs += merged
     return pairs

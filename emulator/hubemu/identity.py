@@ -9,8 +9,10 @@ KEY_VARIABLE = "ALYT_LAN_NOISE_KEY"
 
 class Identity:
     def __init__(self, key: bytes | None = None, mac: bytes | None = None) -> None:
-        self.key = key or os.urandom(32)
-        self.mac = mac or b"\x02" + os.urandom(5)
+        self.key = os.urandom(32) if key is None else key
+        self.mac = b"\x02" + os.urandom(5) if mac is None else mac
+        if (len(self.key), len(self.mac)) != (32, 6):
+            raise ValueError("a key has 32 bytes and a MAC has 6")
         self.name = f"alyt-hub-{self.mac[3:].hex()}"
 
     @property
