@@ -4,6 +4,8 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
+import yaml
+
 from .errors import HomeError
 from .spelling import choose, shown
 
@@ -100,8 +102,6 @@ def from_python(value: Any, where: str, depth: int = 0) -> Item:
 
 
 def from_yaml(data: bytes, source: str) -> Item:
-    import yaml
-
     if len(data) > MAX_BYTES:
         raise HomeError(f"{source}: The file is larger than {MAX_BYTES // 2**20} MiB.")
     loader = yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader
@@ -112,7 +112,7 @@ def from_yaml(data: bytes, source: str) -> Item:
         context = f" {error.context}" if error.context else ""
         if error.context_mark and error.context_mark.line + 1 != line:
             context += f" from line {error.context_mark.line + 1}"
-        hint = "Indent with spaces, not tabs, and quote text that holds `: ` or `,`."
+        hint = "Use plain spaces, not tabs or no-break ones, and quote text that holds `: ` or `,`."
         raise HomeError(f"{source}:{line}: Not YAML: {error.problem}{context}. {hint}") from None
     except yaml.reader.ReaderError as error:
         line = data.count(b"\n", 0, error.position) + 1
@@ -134,13 +134,11 @@ class _Composer:
         documents = [
             self._item(next(self._events), 0)
             for event in self._events
-            if type(event).__name__ == "DocumentStartEvent"
+            if isinstance(event, yaml.DocumentStartEvent)
         ]
         return [document for document in documents if document.value is not None]
 
     def _item(self, event: Any, depth: int) -> Item:
-        import yaml
-
         item = Item(None, f"{self._source}:{event.start_mark.line + 1}", True)
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
