@@ -1,0 +1,1 @@
+"""`hubctl bench`: the emulator measured beside its peers, in one run."""

@@ -1,0 +1,51 @@
+"""The command line of the benchmark."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+
+from .effort import FULL, QUICK
+from .machine import describe_machine, find_versions
+from .measure import measure
+from .report import Report, show
+from .rig import Rig
+from .rows import ROWS
+
+
+@click.command()
+@click.option(
+    "--only",
+    type=click.Choice([row.name for row in ROWS]),
+    multiple=True,
+    help="Measure only this row. May be repeated.",
+)
+@click.option("--quick", is_flag=True, help="A smoke run, whose figures mean little.")
+@click.option(
+    "--node-modules",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="The node_modules folder that holds the TypeScript MCP SDK and zod.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, with every sample.")
+def bench(only: tuple[str, ...], quick: bool, node_modules: Path | None, as_json: bool) -> None:
+    """Measure the emulator beside its peers.
+
+    A full run takes about two minutes, and wants an idle machine. A wrong reply ends it with an
+    error; a missed target or a missing peer is only reported.
+    """
+    effort = QUICK if quick else FULL
+    report = Report(describe_machine(), find_versions(node_modules), quick, effort, [])
+    with TemporaryDirectory(prefix="hubemu-bench-") as scratch:
+        for row in ROWS:
+            if only and row.name not in only:
+                continue
+            click.echo(f"Measuring {row.name}", err=True)
+            with Rig(effort, node_modules, Path(scratch)) as rig:
+                report.rows.append(measure(row, rig))
+    if as_json:
+        click.echo(json.dumps(asdict(report)))
+    else:
+        show(report)

@@ -1,0 +1,14 @@
+"""How long a run measures."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Effort:
+    warm_up_calls: int
+    rounds: int
+    round_seconds: float
+
+
+FULL = Effort(warm_up_calls=5000, rounds=15, round_seconds=0.4)
+QUICK = Effort(warm_up_calls=20, rounds=1, round_seconds=0.1)

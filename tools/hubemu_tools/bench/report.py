@@ -1,0 +1,85 @@
+"""A whole run's results, and their form for people."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from .driver import REVISION
+from .effort import Effort
+from .measure import Comparison, Figure, Measured
+
+_HEADINGS = ("Work", "Ours", "Peer", "Theirs", "Ratio", "Target", "Result")
+_WIDTH_IN_A_FILE = 140
+
+
+@dataclass
+class Report:
+    machine: str
+    versions: dict[str, str]
+    quick: bool
+    effort: Effort
+    rows: list[Measured]
+
+
+def show(report: Report) -> None:
+    console = Console(markup=False, highlight=False)
+    if not console.is_terminal:
+        console.width = _WIDTH_IN_A_FILE
+    table = Table(*_HEADINGS, box=box.HORIZONTALS, show_lines=True, pad_edge=False)
+    for column in table.columns:
+        column.overflow = "fold"
+    for row in report.rows:
+        ours = (f"{row.name}\n{row.work}", _figure(row.ours, row.unit))
+        if not row.comparisons:
+            table.add_row(*ours)
+        for comparison in row.comparisons:
+            table.add_row(*ours, *_cells(comparison, row.unit))
+    console.print(table)
+    for line in _notes(report):
+        console.print(line, soft_wrap=True)
+
+
+def _cells(comparison: Comparison, unit: str) -> tuple[str, ...]:
+    peer, target = comparison.peer, f"{comparison.target:g}x"
+    if comparison.theirs is None or comparison.ratio is None or comparison.round_ratios is None:
+        return peer, "", "", target, comparison.verdict
+    rounds = comparison.round_ratios
+    rounds_met = sum(ratio >= comparison.target for ratio in rounds)
+    return (
+        peer,
+        _figure(comparison.theirs, unit),
+        f"{_number(comparison.ratio)}x\n{_spread(rounds)}",
+        target,
+        f"{comparison.verdict}\n{rounds_met}/{len(rounds)} rounds",
+    )
+
+
+def _notes(report: Report) -> Iterator[str]:
+    comparisons = [comparison for row in report.rows for comparison in row.comparisons]
+    yield from dict.fromkeys(each.missing for each in comparisons if each.missing)
+    if report.quick:
+        yield "This was a smoke run: nothing was warm, so do not quote its figures."
+    else:
+        yield (
+            f"Medians of {report.effort.rounds} alternating rounds, over their lowest and highest."
+            " A ratio above 1 is in our favour; the last column counts rounds that met the target."
+        )
+        yield f"Calls are MCP {REVISION}, after {report.effort.warm_up_calls:,} to warm each side."
+    yield f"Machine: {report.machine}"
+    yield "Versions: " + ", ".join(f"{name} {version}" for name, version in report.versions.items())
+
+
+def _figure(figure: Figure, unit: str) -> str:
+    return f"{_number(figure.median)} {unit}\n{_spread(figure.samples)}"
+
+
+def _spread(values: list[float]) -> str:
+    return f"{_number(min(values))}-{_number(max(values))}"
+
+
+def _number(value: float) -> str:
+    decimals = 0 if value >= 100 else 1 if value >= 10 else 2
+    return f"{value:,.{decimals}f}"

@@ -1,0 +1,88 @@
+"""The table of what is measured, beside which peer, and how much better we aim to be."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from . import samplers
+from .rig import Rig
+
+Side = Callable[[Rig], samplers.Sampler]
+
+
+class Unit(NamedTuple):
+    label: str
+    scale: float
+    more_is_better: bool = False
+
+
+class Peer(NamedTuple):
+    name: str
+    side: Side
+    target: float
+
+
+class Row(NamedTuple):
+    name: str
+    work: str
+    unit: Unit
+    ours: Side
+    peers: tuple[Peer, ...] = ()
+
+
+_MILLISECONDS = Unit("ms", 1e3)
+_CPU_MICROSECONDS = Unit("µs CPU", 1e6)
+_CALL_RATE = Unit("calls/s", 1, more_is_better=True)
+
+ROWS = (
+    Row(
+        "fresh-hub",
+        "Fresh demo hub inside a test process",
+        _MILLISECONDS,
+        samplers.fresh_hub,
+        (Peer("Python MCP server, start", samplers.python_start, 40),),
+    ),
+    Row(
+        "first-hub",
+        "First hub of a process, with imports and template",
+        _MILLISECONDS,
+        samplers.first_hub,
+    ),
+    Row(
+        "start",
+        "hubctl run, process start to first encrypted reply",
+        _MILLISECONDS,
+        samplers.hub_start,
+        (Peer("Python MCP server, start", samplers.python_start, 2),),
+    ),
+    Row(
+        "lan-read",
+        "alyt.read over the encrypted LAN API",
+        _CPU_MICROSECONDS,
+        samplers.lan_cpu,
+        (
+            Peer("Python MCP server, one call", samplers.python_cpu, 10),
+            Peer("TypeScript MCP server, one call", samplers.typescript_cpu, 1),
+        ),
+    ),
+    Row(
+        "adapter-read",
+        "alyt.read through hubctl mcp",
+        _CALL_RATE,
+        samplers.adapter_rate,
+        (Peer("Vendor's adapter, same hub", samplers.vendor_adapter_rate, 2),),
+    ),
+    Row(
+        "embedded-read",
+        "alyt.read through hubctl mcp --embedded",
+        _CPU_MICROSECONDS,
+        samplers.embedded_cpu,
+        (Peer("TypeScript MCP server, one call", samplers.typescript_cpu, 2),),
+    ),
+    Row(
+        "action",
+        "Action to device to report",
+        _CPU_MICROSECONDS,
+        samplers.action_cpu,
+        (Peer("Python MCP server, one call", samplers.python_cpu, 2),),
+    ),
+)
