@@ -18,6 +18,7 @@ _BYTE = struct.Struct("<B")
 _WORD = struct.Struct("<H")
 _HUE_AND_SATURATION = {0x06: struct.Struct("<BB"), 0x43: struct.Struct("<HB")}
 _SYSTEM_MODES = {"off": 0, "auto": 1, "cool": 3, "heat": 4}
+_FAN_OFF, _FAN_ON = 0, 4  # Between them lie low, medium and high.
 _COLDEST_MIREDS, _WARMEST_MIREDS = 154, 500
 _LOWEST_SETPOINT, _HIGHEST_SETPOINT = 500, 3500
 
@@ -145,6 +146,14 @@ def _fan_mode(node: "Node") -> int:
     return max(1, math.ceil(fan["speed"] * 3 / 100)) if fan["power"] else 0
 
 
+def _write_fan_mode(node: "Node", value: int | None) -> None:
+    mode = _within(value, _FAN_OFF, _FAN_ON)
+    if mode in (_FAN_OFF, _FAN_ON):
+        node.body.command("fan", "power", mode == _FAN_ON)
+    else:
+        node.body.command("fan", "speed", mode * 100 // 3)
+
+
 def _enroll(node: "Node", payload: bytes) -> None:
     node.memory["enrolled"] = zcl.unpack(_BYTE, payload)[0] == zcl.SUCCESS
 
@@ -252,7 +261,9 @@ _THERMOSTAT = Cluster(
         0x001C: _shows(zcl.ENUM8, "thermostat", "mode", _SYSTEM_MODES.get, _write_mode),
     }
 )
-_FAN = Cluster({0x0000: Attribute(zcl.ENUM8, _fan_mode), 0x0001: _fixed(zcl.ENUM8, 0)})
+_FAN = Cluster(
+    {0x0000: Attribute(zcl.ENUM8, _fan_mode, _write_fan_mode), 0x0001: _fixed(zcl.ENUM8, 0)}
+)
 _ILLUMINANCE = _measurement(
     zcl.UINT16,
     "sensor.illuminance",

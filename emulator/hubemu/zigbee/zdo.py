@@ -19,6 +19,8 @@ NODE = struct.Struct("<H")
 NODE_AND_ENDPOINT = struct.Struct("<HB")
 # Source address, endpoint and cluster; address mode; destination address and endpoint.
 BINDING = struct.Struct("<8sBHB8sB")
+# All but the destination, which is shorter for a group.
+BINDING_SOURCE = struct.Struct("<8sBHB")
 UNICAST_BINDING = 3
 ANNOUNCEMENT = struct.Struct("<H8sB")
 

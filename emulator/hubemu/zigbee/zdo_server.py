@@ -50,18 +50,22 @@ def _simple_descriptor(node: "Node", request: bytes) -> tuple[int, bytes]:
 
 
 def _bind(node: "Node", request: bytes) -> tuple[int, bytes]:
-    _, endpoint, cluster, mode, _, destination = unpack(zdo.BINDING, request)
+    _, endpoint, cluster, mode = unpack(zdo.BINDING_SOURCE, request)
     if endpoint != ENDPOINT:
         return zdo.INVALID_ENDPOINT, b""
     if mode != zdo.UNICAST_BINDING or cluster not in node.profile.clusters:
         return zdo.NOT_SUPPORTED, b""
-    node.memory["bindings"][cluster] = destination
+    node.memory["bindings"][cluster] = unpack(zdo.BINDING, request)[-1]
     return zdo.SUCCESS, b""
 
 
 def _unbind(node: "Node", request: bytes) -> tuple[int, bytes]:
-    removed = node.memory["bindings"].pop(unpack(zdo.BINDING, request)[2], None)
-    return zdo.NO_ENTRY if removed is None else zdo.SUCCESS, b""
+    _, endpoint, cluster, mode = unpack(zdo.BINDING_SOURCE, request)
+    if endpoint != ENDPOINT:
+        return zdo.INVALID_ENDPOINT, b""
+    if mode != zdo.UNICAST_BINDING or node.memory["bindings"].pop(cluster, None) is None:
+        return zdo.NO_ENTRY, b""
+    return zdo.SUCCESS, b""
 
 
 _HANDLERS: dict[int, Callable[["Node", bytes], tuple[int, bytes]]] = {
