@@ -43,8 +43,9 @@ $(READY): pyproject.toml
 		@modelcontextprotocol/server@2.6.0 zod@4 esphome-client@2.0.0
 	touch $@
 
+# With a Node of its own, since esphome-client does not run on Node 20.
 .peers/micropython/ready: Makefile
 	rm -rf .peers/micropython
 	micromamba create --quiet --yes --prefix $(CURDIR)/.peers/micropython \
-		--override-channels --channel conda-forge micropython=1.29
+		--override-channels --channel conda-forge micropython=1.29 'nodejs>=22.20,<23'
 	touch $@

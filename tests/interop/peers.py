@@ -2,6 +2,8 @@
 
 import json
 import os
+import subprocess
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -10,6 +12,7 @@ ROOT = Path(__file__).parents[2]
 PEER_PYTHON = ROOT / ".peers/python/bin/python"
 NODE_MODULES = ROOT / ".peers/node/node_modules"
 MICROPYTHON = ROOT / ".peers/micropython/bin/micropython"
+NODE = ROOT / ".peers/micropython/bin/node"
 TEST_DATA = Path(os.environ.get("HUBEMU_TEST_DATA", ROOT.parent / "shared/data"))
 
 
@@ -23,3 +26,22 @@ def require(path):
 
 def outside_json(name):
     return json.loads(require(TEST_DATA / name).read_bytes())
+
+
+@contextmanager
+def conversation(interpreter, script, *args):
+    """Start a script that answers each line of JSON with one. Gives `ask(operation, *values)`."""
+    command = [require(interpreter), script, *args]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, encoding="utf-8", **pipes) as peer:
+
+        def ask(*question):
+            print(json.dumps(question), file=peer.stdin, flush=True)
+            answer = json.loads(peer.stdout.readline())
+            assert "error" not in answer, answer["error"]
+            return answer.get("result")
+
+        try:
+            yield ask
+        finally:
+            peer.kill()
