@@ -1,0 +1,20 @@
+"""What devices can be told, from the firmware's capability table."""
+
+from functools import cache
+from typing import Any
+
+from hubemu.esp32.loader import stock_image
+
+from .output import field_name
+
+
+@cache
+def writable_fields() -> dict[str, dict[str, Any]]:
+    """By `capability.key`. Each has `capability`, `key`, `command` and, for a set, `schema`."""
+    fields = [
+        field | {"capability": capability["capability"]}
+        for capability in stock_image().paths()["capabilities"]
+        for field in capability["fields"]
+        if "command" in field
+    ]
+    return {field_name(field): field for field in fields}

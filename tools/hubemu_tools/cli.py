@@ -1,0 +1,106 @@
+"""`hubctl`: the table of commands, and how each kind of failure ends the process."""
+
+import io
+import os
+import sys
+from importlib import import_module
+from typing import Any, NoReturn
+
+import click
+
+from hubemu import HubError, ToolError, __version__
+
+from .options import state_option
+from .output import note
+
+# Only the command that runs is imported, so the list in --help takes its summaries from here.
+COMMANDS = {
+    "run": ("commands.run", "Boot an emulated hub and serve its LAN API."),
+    "env": ("commands.env", "Print shell exports for the running hub's address and key."),
+    "mcp": ("commands.mcp", "Connect an MCP client to a hub, over stdio."),
+    "devices": ("commands.devices", "List the devices and what the hub last heard from them."),
+    "act": ("commands.act", "Operate a device."),
+    "watch": ("commands.watch", "Print changes as the hub hears of them."),
+    "call": ("commands.call", "Call one of the hub's MCP tools."),
+    "discover": ("commands.discover", "Find hubs on the network, by mDNS."),
+    "contract": ("commands.contract", "Export the tool contract as JSON."),
+    "paths": ("commands.paths", "Export the capabilities and their device paths as JSON."),
+    "bench": ("bench.command", "Measure the emulator beside its peers."),
+}
+
+FAILED = 1
+OUTCOME_UNKNOWN = 3
+INTERRUPTED = 130
+BROKEN_PIPE = 141
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if cmd_name not in COMMANDS:
+            from hubemu.spelling import choose
+
+            try:
+                cmd_name = choose("command", cmd_name, COMMANDS)
+            except HubError as error:
+                raise click.UsageError(str(error)) from None
+        module = import_module(f"hubemu_tools.{COMMANDS[cmd_name][0]}")
+        command: click.Command = getattr(module, cmd_name.replace("-", "_"))
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            ctx.exit(INTERRUPTED)
+        except BrokenPipeError:
+            _discard_output()
+            ctx.exit(BROKEN_PIPE)
+
+
+@click.group(
+    cls=LazyGroup,
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@state_option
+@click.version_option(__version__, message="hubctl %(version)s")
+@click.pass_context
+def hubctl(ctx: click.Context) -> None:
+    """Run an emulated ALYT hub, and talk to it or to a real one."""
+    if ctx.invoked_subcommand is None:
+        click.echo(ctx.get_help())
+
+
+def main() -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        status = hubctl.main(prog_name="hubctl", standalone_mode=False)
+    except click.Abort:
+        status = INTERRUPTED
+    except click.ClickException as error:
+        _fail(error.format_message(), error.exit_code)
+    except HubError as error:
+        is_unknown = isinstance(error, ToolError) and error.code == "outcome_unknown"
+        _fail(str(error), OUTCOME_UNKNOWN if is_unknown else FAILED)
+    except OSError as error:
+        _discard_output()
+        _fail(str(error), FAILED)
+    sys.exit(status)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    note(" ".join(line.strip() for line in message.splitlines()))
+    sys.exit(status)
+
+
+def _discard_output() -> None:
+    """Else Python tries the failed write again at exit, and complains."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)

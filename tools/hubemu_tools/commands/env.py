@@ -1,0 +1,30 @@
+import shlex
+
+import click
+
+from hubemu.identity import KEY_VARIABLE
+from hubemu.state_folder import StateFolder
+
+from .. import options
+from ..output import note, print_json, say
+
+
+@click.command()
+@options.state_option
+@options.json_option
+def env(as_json: bool) -> None:
+    """Print shell exports for the running hub's address and key.
+
+    Use it as: eval "$(hubctl env)". No other command shows the key.
+    """
+    folder = StateFolder(options.state_path())
+    address = folder.running_at()
+    variables = {"HUBEMU_HOST": address.host, "HUBEMU_PORT": str(address.port)}
+    if address.key_is_stored:
+        variables[KEY_VARIABLE] = folder.identity().key_text
+    else:
+        note(f"This run's key is not stored. It is the {KEY_VARIABLE} that `hubctl run` was given.")
+    if as_json:
+        print_json(variables)
+    else:
+        say(*(f"export {name}={shlex.quote(value)}" for name, value in variables.items()))

@@ -1,0 +1,149 @@
+import gc
+import os
+import shlex
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from hubemu.identity import KEY_VARIABLE
+from hubemu.lan.listen import DEFAULT_PORT
+
+from .. import options
+from ..output import note, print_json, printable, say
+from ..target import exported_key
+
+if TYPE_CHECKING:
+    from hubemu import Hub
+
+SAVE_EVERY_SECONDS = 30
+
+_KEY_NOTICE = (
+    f"This run's key is the one in {KEY_VARIABLE}. It is not stored, so clients need it too."
+)
+
+
+@click.command()
+@click.argument("home", required=False)
+@options.state_option
+@click.option("--temp", is_flag=True, help="Use a temporary state folder, removed at exit.")
+@click.option(
+    "--host", default="127.0.0.1", show_default=True, help="'auto' claims a free 127.x.y.z."
+)
+@click.option("--port", default=DEFAULT_PORT, show_default=True, help="0 takes any free port.")
+@click.option("--advertise", metavar="ADDR", help="Announce the hub by mDNS at this address.")
+@options.seed_option
+@options.clock_option
+@click.option(
+    "--mcp",
+    type=click.Choice(["current", "legacy", "none"]),
+    help="Act as an older firmware, with only legacy MCP or with none.",
+)
+@click.option("--boot-ms", type=int, help="Where the 32-bit millisecond counter starts.")
+@click.option("--ledger-size", type=int, help="How many live effect IDs the hub can hold.")
+@click.option("--internal-bytes", type=int, help="The size of the internal heap.")
+@click.option("--psram-bytes", type=int, help="The size of the PSRAM heap.")
+@click.option("--ezsp-version", type=int, help="The EZSP version that the radio speaks.")
+@click.option("--exit-with-stdin", is_flag=True, help="Stop when standard input closes.")
+@options.json_option
+def run(temp: bool, exit_with_stdin: bool, as_json: bool, **settings: Any) -> None:
+    """Boot an emulated hub and serve its LAN API until stopped.
+
+    HOME is a home file. Without it the hub keeps the home it had last time, or gets the demo home.
+    """
+    if temp and options.state_was_given():
+        raise click.UsageError("Give --temp or --state, not both.")
+    key = exported_key()
+    stop_requests = _listen_for_stop(exit_with_stdin)
+    with ExitStack() as stack:
+        state = stack.enter_context(_temporary_folder()) if temp else options.state_path()
+        hub = stack.enter_context(_boot(options.without_unset(state=state, key=key, **settings)))
+        if as_json:
+            if key:
+                note(_KEY_NOTICE)
+            print_json({"host": hub.host, "port": hub.port, "state": str(state)})
+        else:
+            say(
+                f"ready: {hub.name} at {hub.host}:{hub.port}, seed {hub.seed}, state in {state}",
+                *([_KEY_NOTICE] if key else []),
+                "Ctrl-C stops it. In another terminal, try:",
+                *_suggestions(hub, state, has_mcp=settings["mcp"] != "none"),
+            )
+        while True:
+            try:
+                stop_requests.get(timeout=SAVE_EVERY_SECONDS)
+                return
+            except Empty:
+                hub.save()
+
+
+def _boot(settings: dict[str, Any]) -> "Hub":
+    # Start-up makes many objects and next to no garbage.
+    gc.disable()
+    try:
+        from hubemu import Hub
+
+        return Hub(**settings)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def _listen_for_stop(exit_with_stdin: bool) -> SimpleQueue[None]:
+    # Unlike setting an Event, putting into this queue is safe in a signal handler.
+    requests: SimpleQueue[None] = SimpleQueue()
+    signals = [signal.SIGINT, signal.SIGTERM]
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
+        signals.append(signal.SIGHUP)
+    for number in signals:
+        signal.signal(number, lambda *_: requests.put(None))
+
+    def wait_for_end_of_input() -> None:
+        with suppress(OSError):
+            while os.read(0, 4096):
+                pass
+        requests.put(None)
+
+    if exit_with_stdin:
+        threading.Thread(target=wait_for_end_of_input, daemon=True).start()
+    return requests
+
+
+@contextmanager
+def _temporary_folder() -> Iterator[Path]:
+    from tempfile import TemporaryDirectory
+
+    with TemporaryDirectory(prefix="hubemu-") as folder:
+        yield Path(folder)
+
+
+def _suggestions(hub: "Hub", state: Path, has_mcp: bool) -> list[str]:
+    commands = [["env"]]
+    if has_mcp:
+        commands = [["devices"], *_example_action(hub), ["mcp", "--config", "claude-desktop"]]
+    is_found = state == options.default_state_path() == options.state_path()
+    program = _own_command() + ([] if is_found else ["--state", str(state)])
+    return ["  " + shlex.join(program + command) for command in commands]
+
+
+def _example_action(hub: "Hub") -> list[list[str]]:
+    for device in hub.devices:
+        if "light" in device.state:
+            is_typable = printable(device.name) == device.name and not device.name.startswith("-")
+            return [["act", device.name if is_typable else device.id, "light.power=on"]]
+    return []
+
+
+def _own_command() -> list[str]:
+    from shutil import which
+
+    script = Path(sys.argv[0]).absolute()
+    if script.stem != "hubctl":
+        return [sys.executable, "-m", "hubemu_tools"]
+    return ["hubctl" if which("hubctl") == str(script) else str(script)]

@@ -1,0 +1,55 @@
+"""What commands print. Names come from hubs, so none of it can steer a terminal."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+# Control characters, line separators, changes of writing direction and lone surrogates.
+_UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """The escapes are JSON's, so JSON text keeps its meaning."""
+    return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def say(*lines: str) -> None:
+    print("".join(printable(line) + "\n" for line in lines), end="", flush=True)
+
+
+def note(line: str) -> None:
+    print(f"hubctl: {printable(line)}", file=sys.stderr, flush=True)
+
+
+def print_json(value: object, indent: int | None = None) -> None:
+    say(*json.dumps(value, ensure_ascii=False, indent=indent).split("\n"))
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    table = Table(*(Column(each, overflow="fold") for each in headings), box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    # In a pipe nothing is wrapped, so that each row is one line.
+    console = Console(width=None if sys.stdout.isatty() else 10_000)
+    with console.capture() as rendered:
+        console.print(table)
+    print("\n".join(line.rstrip() for line in rendered.get().splitlines()), flush=True)
+
+
+def field_name(field: Mapping[str, Any]) -> str:
+    return f"{field['capability']}.{field['key']}"
+
+
+def value_text(field: Mapping[str, Any]) -> str:
+    """The value of an observation or a write, with its unit."""
+    value = field.get("value")
+    if value is None:
+        return "-"
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return f"{text} {field['unit']}" if field.get("unit") else text
