@@ -26,7 +26,7 @@ class GivenAddress:
         self._port = port
 
     def locate(self) -> tuple[str, int, str]:
-        return self._host, self._port, _required_key("With --host or --port")
+        return self._host, self._port, _required_key("With --host or --port,")
 
 
 class RunningFrom:

@@ -1,0 +1,65 @@
+import click
+
+from hubemu.errors import HubError, ToolError
+from hubemu.spelling import choose, folded
+
+from .. import options
+from ..adapter.jsonrpc import Json
+from ..assignments import parse_write
+from ..output import field_name, print_json, say, value_text
+from ..refusals import with_effect_ids
+from ..remote_hub import RemoteHub
+from ..target import choose_target
+
+_CAUTION = "Admission is not completion. `hubctl devices` shows what the device then reports."
+
+
+@click.command()
+@click.argument("name_or_id", metavar="DEVICE")
+@click.argument("assignments", metavar="CAPABILITY.KEY[=VALUE]...", nargs=-1, required=True)
+@options.hub_options
+@options.json_option
+def act(
+    name_or_id: str, assignments: tuple[str, ...], host: str | None, port: int | None, as_json: bool
+) -> None:
+    """Operate DEVICE, given by name or ID. It stops at the first action that is not admitted.
+
+    \b
+    hubctl act "kitchen lamp" light.power=on light.color=120,80
+    hubctl act thermostat thermostat.mode=off
+    hubctl act "living room blind" cover.open
+    """
+    with RemoteHub(choose_target(host, port)) as hub:
+        device = _find_device(name_or_id, hub.devices())
+        writes = [parse_write(each, device.get("capabilities")) for each in assignments]
+        results: list[Json] = []
+        try:
+            for write in writes:
+                result = hub.call("alyt.action", {"deviceId": device["deviceId"], "write": write})
+                results.append({"write": write} | result)
+                if not as_json:
+                    say(f"admitted: {device['name']} {_describe(write)}")
+        except ToolError as refusal:
+            results.append({"write": write, **refusal.details})
+            raise with_effect_ids(refusal.details) from None
+        finally:
+            if as_json and results:
+                print_json({"deviceId": device["deviceId"], "results": results})
+    if not as_json:
+        say(_CAUTION)
+
+
+def _find_device(wanted: str, devices: list[Json]) -> Json:
+    for device in devices:
+        if folded(device["deviceId"]) == folded(wanted):
+            return device
+    name = choose("device", wanted, [device["name"] for device in devices])
+    matches = [device for device in devices if folded(device["name"]) == folded(name)]
+    if len(matches) > 1:
+        ids = ", ".join(device["deviceId"] for device in matches)
+        raise HubError(f"Several devices are named {name!r}. Give one of their IDs: {ids}.")
+    return matches[0]
+
+
+def _describe(write: Json) -> str:
+    return field_name(write) + (f"={value_text(write)}" if "value" in write else "")
