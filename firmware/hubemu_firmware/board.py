@@ -6,6 +6,11 @@ Only plain data crosses it, in either direction, so a run can be recorded and re
 INTERNAL = "internal"
 PSRAM = "psram"
 
+# What a JSON picker can take from a text.
+TEXT = "text"
+TEXT_OR_INTEGER = "text or integer"
+SPAN = "span"
+
 LOG_ERROR = 1
 LOG_WARNING = 2
 LOG_INFO = 3
@@ -21,7 +26,7 @@ DROPPED = "dropped"  # It never left the hub.
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence, Sized
+    from collections.abc import Callable, Sequence, Sized
     from typing import Any, Protocol
 
     Plain = dict[str, Any]
@@ -32,14 +37,13 @@ if TYPE_CHECKING:
     class Json(Protocol):
         """Strict JSON. MicroPython's own parser accepts much that is not JSON."""
 
-        def scan(self, data: bytes, max_depth: int) -> Span:
-            """Check UTF-8, grammar and depth, building nothing. Raises ValueError."""
+        def picker(self, shape: Plain, max_depth: int) -> Callable[[bytes], Plain | None]:
+            """A function that builds only those members of an object that `shape` names.
 
-        def members(self, span: Span) -> dict[str, Span] | None:
-            """Split an object, one level deep. None for anything else."""
-
-        def scalar(self, span: Span) -> str | int | float | bool | None:
-            """Build a value, unless it is an array or an object, which give None."""
+            A shape gives each name TEXT, TEXT_OR_INTEGER, SPAN or another shape. The function
+            returns None for JSON of other types, and raises ValueError for bad UTF-8, grammar or
+            depth anywhere in the text.
+            """
 
         def loads(self, span: Span) -> Any:
             """Raises ValueError for a number that no float can hold."""

@@ -6,7 +6,7 @@ Anything else is legacy, and needs `initialize` on the same connection first.
 
 from . import NAME, VERSION, resources
 from .board import INTERNAL
-from .envelope import Members, open_envelope, read_id, read_method
+from .envelope import CAPABILITIES_KEY, VERSION_KEY, EnvelopeReader, required
 from .errors import (
     INTERNAL_ERROR,
     INVALID_PARAMS,
@@ -31,8 +31,6 @@ if TYPE_CHECKING:
 MODERN_VERSION = "2026-07-28"
 LEGACY_VERSIONS = ("2025-11-25", "2025-06-18")
 
-_VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
-_CAPABILITIES_KEY = "io.modelcontextprotocol/clientCapabilities"
 _SERVER_INFO = {"name": NAME, "version": VERSION}
 _RESULT_META = {"io.modelcontextprotocol/serverInfo": _SERVER_INFO}
 _CAPABILITIES: "Plain" = {"tools": {}, "resources": {}}
@@ -47,7 +45,7 @@ _HEAP_PER_ARGUMENT_BYTE = 4
 
 
 class Request:
-    def __init__(self, connection: int, params: Members, modern: bool) -> None:
+    def __init__(self, connection: int, params: "Plain", modern: bool) -> None:
         self.connection = connection
         self.params = params
         self.modern = modern
@@ -57,20 +55,23 @@ class Dispatcher:
     def __init__(self, app: "App") -> None:
         self._app = app
         self._json = app.board.json
+        self._envelopes = EnvelopeReader(self._json)
         self._serves_modern = app.board.settings["mcp"] == "current"
         self._initialised: set[int] = set()
 
     def handle(self, connection: int, data: bytes) -> bytes:
+        envelope, mistake = self._envelopes.read(data)
         reply: Plain = {"jsonrpc": "2.0"}
+        if "id" in envelope:
+            reply["id"] = envelope["id"]
+        elif mistake is None:
+            return _NO_REPLY
         try:
-            envelope = open_envelope(self._json, data)
-            request_id = read_id(envelope)
-            if request_id is not None:
-                reply["id"] = request_id
-            method = read_method(envelope)
-            if request_id is None:
-                return _NO_REPLY
-            reply["result"] = self._route(connection, method, envelope.child("params"))
+            if mistake is not None:
+                raise mistake
+            reply["result"] = self._route(
+                connection, envelope["method"], envelope.get("params", {})
+            )
         except RpcError as error:
             reply["error"] = error.body
         encoded = self._json.dumps(reply)
@@ -83,9 +84,9 @@ class Dispatcher:
     def forget(self, connection: int) -> None:
         self._initialised.discard(connection)
 
-    def _route(self, connection: int, method: str, params: Members) -> "Plain":
-        meta = params.child("_meta")
-        modern = self._serves_modern and (_VERSION_KEY in meta.spans or method == "server/discover")
+    def _route(self, connection: int, method: str, params: "Plain") -> "Plain":
+        meta = params.get("_meta", {})
+        modern = self._serves_modern and (VERSION_KEY in meta or method == "server/discover")
         if modern:
             _check_modern_meta(meta)
         handler = (MODERN_METHODS if modern else LEGACY_METHODS).get(method)
@@ -111,9 +112,9 @@ class Dispatcher:
         }
 
     def initialize(self, request: Request) -> "Plain":
-        wanted = request.params.text("protocolVersion")
-        request.params.child("capabilities", required=True)
-        request.params.child("clientInfo", required=True)
+        wanted = required(request.params, "protocolVersion")
+        required(request.params, "capabilities")
+        required(request.params, "clientInfo")
         self._initialised.add(request.connection)
         return {
             "protocolVersion": wanted if wanted in LEGACY_VERSIONS else LEGACY_VERSIONS[0],
@@ -138,7 +139,7 @@ class Dispatcher:
         return self._list(request, "resourceTemplates", [], 0)
 
     def read_resource(self, request: Request) -> "Plain":
-        uri = request.params.text("uri")
+        uri = required(request.params, "uri")
         content = resources.read(uri)
         if content is None:
             code = INVALID_PARAMS if request.modern else LEGACY_RESOURCE_NOT_FOUND
@@ -147,13 +148,12 @@ class Dispatcher:
         return {"contents": [{"uri": uri, "mimeType": resources.MIME_TYPE, "text": text}]}
 
     def call_tool(self, request: Request) -> "Plain":
-        name = request.params.text("name")
+        name = required(request.params, "name")
         tool = find_tool(name)
         if tool is None:
             raise RpcError(INVALID_PARAMS, f"There is no tool {quoted(name)}.")
-        request.params.child("arguments")
         try:
-            body, refused = self._run(tool, request.params.spans.get("arguments")), False
+            body, refused = self._run(tool, request.params.get("arguments")), False
         except Refusal as refusal:
             body, refused = refusal.body, True
         self._app.epoch.stamp(body)
@@ -178,14 +178,17 @@ class Dispatcher:
 
     def _arguments(self, span: "Span | None") -> object:
         try:
-            return {} if span is None else self._json.loads(span)
+            arguments = {} if span is None else self._json.loads(span)
         except ValueError:
             raise Refusal("invalid_argument", "A number in arguments is too large.") from None
+        if type(arguments) is not dict:
+            raise RpcError(INVALID_PARAMS, "arguments must be an object.")
+        return arguments
 
     def _list(self, request: Request, name: str, items: "list[Plain]", most: int) -> "Plain":
         start = 0
-        if "cursor" in request.params.spans:
-            cursor = request.params.text("cursor")
+        cursor = request.params.get("cursor")
+        if cursor is not None:
             if cursor not in [f"{name}:{index}" for index in range(1, len(items))]:
                 raise RpcError(INVALID_PARAMS, "This cursor is not one that the hub gave out.")
             start = int(cursor[len(name) + 1 :])
@@ -196,15 +199,15 @@ class Dispatcher:
         return result
 
 
-def _check_modern_meta(meta: Members) -> None:
-    version = meta.text(_VERSION_KEY)
+def _check_modern_meta(meta: "Plain") -> None:
+    version = required(meta, VERSION_KEY)
     if version != MODERN_VERSION:
         raise RpcError(
             UNSUPPORTED_VERSION,
             "Only the listed version can be named in _meta. Older ones start with initialize.",
             {"supported": [MODERN_VERSION], "requested": version},
         )
-    meta.child(_CAPABILITIES_KEY, required=True)
+    required(meta, CAPABILITIES_KEY)
 
 
 _SHARED_METHODS = {

@@ -1,67 +1,87 @@
 """Takes a JSON-RPC request apart without building its arguments."""
 
+from .board import SPAN, TEXT, TEXT_OR_INTEGER
 from .errors import INVALID_PARAMS, INVALID_REQUEST, PARSE_ERROR, RpcError
 from .limits import MAX_DEPTH, MAX_ID_BYTES, MAX_REQUEST_BYTES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .board import Json, Span
+    from typing import Any
+
+    from .board import Json, Plain
+
+VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
+CAPABILITIES_KEY = "io.modelcontextprotocol/clientCapabilities"
+
+_ID: "Plain" = {"id": TEXT_OR_INTEGER}
+_HEAD = _ID | {"jsonrpc": TEXT, "method": TEXT}
+# Every parameter of every method. Of an object given as {}, only the presence counts.
+_PARAMS: "Plain" = {
+    "_meta": {VERSION_KEY: TEXT, CAPABILITIES_KEY: {}},
+    "name": TEXT,
+    "arguments": SPAN,
+    "cursor": TEXT,
+    "uri": TEXT,
+    "protocolVersion": TEXT,
+    "capabilities": {},
+    "clientInfo": {},
+}
 
 
-class Members:
-    """A JSON object whose members are built only when asked for."""
-
-    def __init__(self, json: "Json", spans: "dict[str, Span]") -> None:
+class EnvelopeReader:
+    def __init__(self, json: "Json") -> None:
         self._json = json
-        self.spans = spans
+        self._pick = json.picker(_HEAD | {"params": _PARAMS}, MAX_DEPTH)
 
-    def scalar(self, name: str) -> "str | int | float | bool | None":
-        span = self.spans.get(name)
-        return None if span is None else self._json.scalar(span)
+    def read(self, data: bytes) -> "tuple[Plain, RpcError | None]":
+        """The members that could be read, and what is wrong, if anything.
 
-    def text(self, name: str) -> str:
-        value = self.scalar(name)
-        if not isinstance(value, str):
-            raise RpcError(INVALID_PARAMS, f"{name} must be a string.")
-        return value
+        With nothing wrong and no `id`, it is a notification.
+        """
+        if len(data) > MAX_REQUEST_BYTES:
+            return {}, _invalid(f"A request may have at most {MAX_REQUEST_BYTES} bytes.")
+        try:
+            envelope, mistake = self._pick(data), None
+        except ValueError:
+            message = f"The request is not UTF-8 JSON nested at most {MAX_DEPTH} deep."
+            return {}, RpcError(PARSE_ERROR, message)
+        if envelope is None:
+            envelope = self._pick_only(_HEAD, data) or self._pick_only(_ID, data)
+            if envelope is None:
+                return {}, _invalid(
+                    "A request is one JSON object, whose id is a string or an integer."
+                    " Batches are refused."
+                )
+            mistake = self._params_mistake(data) if "id" in envelope else None
+        if len(self._json.dumps(envelope.get("id"))) > MAX_ID_BYTES:
+            return {}, _invalid(f"An id may have at most {MAX_ID_BYTES} bytes.")
+        if envelope.get("jsonrpc") != "2.0" or "method" not in envelope:
+            mistake = _invalid("A request needs jsonrpc '2.0' and a method name.")
+        return envelope, mistake
 
-    def child(self, name: str, required: bool = False) -> "Members":
-        span = self.spans.get(name)
-        spans = None if span is None else self._json.members(span)
-        if spans is None and (required or span is not None):
-            raise RpcError(INVALID_PARAMS, f"{name} must be an object.")
-        return Members(self._json, spans or {})
+    def _pick_only(self, shape: "Plain", data: bytes) -> "Plain | None":
+        return self._json.picker(shape, MAX_DEPTH)(data)
 
-
-def open_envelope(json: "Json", data: bytes) -> Members:
-    if len(data) > MAX_REQUEST_BYTES:
-        raise RpcError(INVALID_REQUEST, f"A request may have at most {MAX_REQUEST_BYTES} bytes.")
-    try:
-        spans = json.members(json.scan(data, MAX_DEPTH))
-    except ValueError:
-        raise RpcError(
-            PARSE_ERROR, f"The request is not UTF-8 JSON nested at most {MAX_DEPTH} deep."
-        ) from None
-    if spans is None:
-        raise RpcError(INVALID_REQUEST, "A request is one JSON object. Batches are refused.")
-    return Members(json, spans)
-
-
-def read_id(envelope: Members) -> "str | int | None":
-    """None marks a notification."""
-    span = envelope.spans.get("id")
-    if span is None:
-        return None
-    value = envelope.scalar("id") if len(span) <= MAX_ID_BYTES else None
-    if type(value) is str or type(value) is int:
-        return value
-    raise RpcError(
-        INVALID_REQUEST, f"id must be a string or an integer of at most {MAX_ID_BYTES} bytes."
-    )
+    def _params_mistake(self, data: bytes) -> RpcError:
+        if self._pick_only({"params": {}}, data) is not None:
+            for name in sorted(_PARAMS):
+                if self._pick_only({"params": {name: _PARAMS[name]}}, data) is None:
+                    return RpcError(INVALID_PARAMS, f"{name} must be {_describe(_PARAMS[name])}.")
+        return RpcError(INVALID_PARAMS, "params must be an object.")
 
 
-def read_method(envelope: Members) -> str:
-    method = envelope.scalar("method")
-    if envelope.scalar("jsonrpc") != "2.0" or not isinstance(method, str):
-        raise RpcError(INVALID_REQUEST, "A request needs jsonrpc '2.0' and a method name.")
-    return method
+def required(params: "Plain", name: str) -> "Any":
+    if name not in params:
+        raise RpcError(INVALID_PARAMS, f"{name} is missing.")
+    return params[name]
+
+
+def _describe(shape: "Plain | str") -> str:
+    if isinstance(shape, str):
+        return "a string"
+    members = [f"{name} is {_describe(shape[name])}" for name in sorted(shape)]
+    return "an object" + (" in which " + " and ".join(members) if members else "")
+
+
+def _invalid(message: str) -> RpcError:
+    return RpcError(INVALID_REQUEST, message)

@@ -20,6 +20,9 @@ def fill_page(json: "Json", items: "Iterable[Plain]", twice: bool) -> "tuple[lis
 
     A tool's result travels `twice`: as JSON, and as that JSON inside a string.
     """
+    # Escaping at most doubles a text, so a short list needs no counting item by item.
+    if type(items) is list and 3 * len(json.dumps(items)) <= _PAGE_BYTES:
+        return items, False
     page: list[Plain] = []
     room = _PAGE_BYTES
     for item in items:

@@ -52,12 +52,12 @@ def check(schema: "Plain", value: "Any", where: str) -> "Any":
 
     The items of an array are left to the caller, who may want to refuse them one by one.
     """
-    if "anyOf" in schema:
+    kind = schema.get("type")
+    if kind is None:
         for option in schema["anyOf"]:
             if type(value) in _PYTHON_TYPES[option["type"]]:
                 return check(option, value, where)
         raise _invalid(schema, where)
-    kind = schema["type"]
     if type(value) not in _PYTHON_TYPES[kind]:
         raise _invalid(schema, where)
     if kind == "object":

@@ -48,13 +48,16 @@ def test_the_heap_agrees_with_a_map_of_its_bytes(steps):
 @given(st.lists(st.sampled_from([*'{}[]",:\\ 01-.eu', "true", '"a"', "d800", "\n", "é"])))
 def test_strict_json_accepts_what_the_standard_library_does(pieces):
     text = "".join(pieces)
-    try:
-        json.dumps(json.loads(text), ensure_ascii=False).encode()
-    except ValueError:
-        with pytest.raises(ValueError):
-            StrictJson().scan(text.encode(), 99)
-    else:
-        assert bytes(StrictJson().scan(text.encode(), 99)).decode().strip() == text.strip()
+    pick = StrictJson().picker({"a": "span"}, 99)
+    for document in (text, f'{{"a": {text}}}', f'{{"b": {text}}}'):
+        try:
+            value = json.loads(document)
+            json.dumps(value, ensure_ascii=False).encode()
+        except ValueError:
+            with pytest.raises(ValueError):
+                pick(document.encode())
+        else:
+            assert (pick(document.encode()) is not None) == isinstance(value, dict)
 
 
 def free(hub, pool):

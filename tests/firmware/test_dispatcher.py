@@ -99,6 +99,27 @@ def test_an_unreadable_envelope_gets_an_error_with_no_id(hub, data, code):
     assert "id" not in reply
 
 
+@pytest.mark.parametrize(
+    ("members", "code", "message"),
+    [
+        ({"method": 5}, -32600, "a method name"),
+        ({"jsonrpc": "1.0", "params": []}, -32600, "jsonrpc '2.0'"),
+        ({"params": None}, -32602, "params must be an object"),
+        ({"params": {"name": "a", "cursor": None}}, -32602, "cursor must be a string"),
+        ({"params": {"_meta": {VERSION_KEY: 1}}}, -32602, "protocolVersion is a string"),
+    ],
+)
+def test_a_member_of_the_wrong_type_is_named(hub, members, code, message):
+    sent = {"jsonrpc": "2.0", "id": 3, "method": "ping"} | members
+    reply = json.loads(hub.exchange(json.dumps(sent).encode()))
+    assert (reply["id"], reply["error"]["code"]) == (3, code)
+    assert message in reply["error"]["message"]
+
+
+def test_a_notification_with_wrong_params_gets_no_error(hub):
+    assert hub.exchange(b'{"jsonrpc":"2.0","method":"notifications/x","params":null}') == b"{}"
+
+
 @pytest.mark.parametrize("id", [0, -1, "", "é" * 10, 2**70, "x" * 126])
 def test_the_id_comes_back_with_its_type(hub, id):
     assert rpc(hub, "ping", id=id)["id"] == id

@@ -2,14 +2,19 @@
 
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypedDict
 
 import msgspec
 
+from hubemu_firmware.board import SPAN, TEXT, TEXT_OR_INTEGER
+
+Shape = dict[str, Any]
+
 _STRING = re.compile(rb'"(?:[^"\\]|\\.)*+"?', re.DOTALL)
-_check = msgspec.json.Decoder(msgspec.Raw).decode
-_split = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
-_build_scalar = msgspec.json.Decoder(str | int | float | bool | None).decode
+_LEAF_TYPES = {TEXT: str, TEXT_OR_INTEGER: str | int, SPAN: msgspec.Raw}
+_check_grammar = msgspec.json.Decoder(msgspec.Raw).decode
+# By the shape's repr. Making one is too slow to do for each fresh hub.
+_decoders: dict[str, Callable[[bytes], Any]] = {}
 
 
 class StrictJson:
@@ -17,24 +22,30 @@ class StrictJson:
         self.loads: Callable[..., Any] = msgspec.json.decode
         self.dumps: Callable[..., bytes] = msgspec.json.encode
 
-    def scan(self, data: bytes, max_depth: int) -> msgspec.Raw:
-        data.decode()  # msgspec skips over strings without checking their UTF-8.
-        if data.count(b"{") + data.count(b"[") > max_depth and _depth(data) > max_depth:
-            raise ValueError("nested too deeply")
-        return _check(data)
+    def picker(self, shape: Shape, max_depth: int) -> Callable[[bytes], dict[str, Any] | None]:
+        if repr(shape) not in _decoders:
+            _decoders[repr(shape)] = msgspec.json.Decoder(_type_of(shape)).decode
+        decode = _decoders[repr(shape)]
 
-    def members(self, span: Any) -> dict[str, Any] | None:
-        try:
-            return _split(span)
-        except msgspec.ValidationError:
-            return None
+        def pick(data: bytes) -> dict[str, Any] | None:
+            data.decode()  # msgspec skips over strings without checking their UTF-8.
+            if data.count(b"{") + data.count(b"[") > max_depth and _depth(data) > max_depth:
+                raise ValueError("nested too deeply")
+            try:
+                picked: dict[str, Any] = decode(data)
+            except msgspec.ValidationError:
+                _check_grammar(data)
+                return None
+            return picked
 
-    def scalar(self, span: Any) -> str | int | float | bool | None:
-        try:
-            value: str | int | float | bool | None = _build_scalar(span)
-        except msgspec.ValidationError:
-            return None
-        return value
+        return pick
+
+
+def _type_of(shape: Shape | str) -> Any:
+    if isinstance(shape, str):
+        return _LEAF_TYPES[shape]
+    make_type: Any = TypedDict
+    return make_type("Picked", {name: _type_of(each) for name, each in shape.items()}, total=False)
 
 
 def _depth(data: bytes) -> int:

@@ -3,6 +3,8 @@
 from io import BytesIO
 from math import isfinite
 
+from hubemu_firmware.board import SPAN, TEXT_OR_INTEGER
+
 _QUOTE, _BACKSLASH, _COMMA, _COLON = b'"\\,:'
 _OPEN_OBJECT, _CLOSE_OBJECT, _OPEN_ARRAY, _CLOSE_ARRAY = b"{}[]"
 _SPACE = tuple(b" \t\r\n")
@@ -19,29 +21,35 @@ class StrictJson:
         # One lasting buffer, since growing a new one for each text fragments the heap.
         self._out = BytesIO()
 
-    def scan(self, data, max_depth):
-        reader = _Reader(data, build=False)
-        try:
-            span = reader.span(max_depth)
-        except IndexError:
-            raise ValueError("truncated") from None
-        _expect(reader.peek() is None)
-        return span
+    def picker(self, shape, max_depth):
+        def pick(data):
+            reader = _Reader(data, build=False)
+            try:
+                span = reader.span(max_depth)
+            except IndexError:
+                raise ValueError("truncated") from None
+            _expect(reader.peek() is None)
+            return self._pick(span, shape)
 
-    def members(self, span):
+        return pick
+
+    def _pick(self, span, shape):
+        if shape == SPAN:
+            return span
+        if type(shape) is str:
+            digits = shape == TEXT_OR_INTEGER and all(byte in b"-0123456789" for byte in span)
+            return self.loads(span) if digits or span[0] == _QUOTE else None
         if span[0] != _OPEN_OBJECT:
             return None
-        reader, spans = _Reader(span, build=False), {}
+        reader, picked = _Reader(span, build=False), {}
         for _ in reader.items(_CLOSE_OBJECT):
             name = reader.name(build=True)
-            spans[name] = reader.span(_ANY_DEPTH)
-        return spans
-
-    def scalar(self, span):
-        try:
-            return None if span[0] in (_OPEN_OBJECT, _OPEN_ARRAY) else self.loads(span)
-        except ValueError:
-            return None
+            member = reader.span(_ANY_DEPTH)
+            if name in shape:
+                picked[name] = self._pick(member, shape[name])
+                if picked[name] is None:
+                    return None
+        return picked
 
     def loads(self, span):
         return _Reader(span, build=True).value(_ANY_DEPTH)

@@ -92,7 +92,7 @@ class Translator(Relay):
         request = request | {"params": params}
         if schema is None or not actions:
             reply = self._pass(request)
-            may_name_tools = b'"isError"' in reply or b'"error"' in reply
+            may_name_tools = b'rror"' in reply  # As in "isError" and "error".
             return self._reword(reply, {}) if may_name_tools else reply
         sent = effects.receipt(schema, actions)
         try:
