@@ -130,7 +130,9 @@ class Hub:
     @property
     def mcp_server(self) -> McpServer:
         """A stdio adapter to this hub that changes nothing in transit."""
-        args = ["-m", "hubemu_tools", "mcp", "--raw", "--host", self.host, "--port", str(self.port)]
+        # -P keeps the modules of the caller's folder from shadowing ours.
+        args = ["-P", "-m", "hubemu_tools", "mcp", "--raw"]
+        args += ["--host", self.host, "--port", str(self.port)]
         return McpServer(sys.executable, args, {KEY_VARIABLE: self.key})
 
     @property

@@ -3,8 +3,9 @@
     identity.json   the LAN key and the MAC
     world.cbor      the hub's flash, the radio's memory, the house and the home that was given
     address.json    host and port, while the hub runs
+    lock            locked while the hub runs
 
-Each file has a `format` number, and is replaced whole or not at all.
+Each data file has a `format` number, and is replaced whole or not at all.
 """
 
 import json
