@@ -26,11 +26,14 @@ class Clock:
         self._awaited = 0
         self._compact_at = 0
 
-    def timers(self, owner: str, handler: Handler) -> "Timers":
-        """Register an owner. One of the same name is replaced, and its timers are dropped."""
+    def timers(self, owner: str, handler: Handler, label: str = "") -> "Timers":
+        """Register an owner. One of the same name is replaced, and its timers are dropped.
+
+        `owner` is stored with its timers, and must not change. Errors show the `label`.
+        """
         if owner in self._owners:
             self._owners[owner].clear()
-        timers = self._owners[owner] = Timers(self, owner, handler)
+        timers = self._owners[owner] = Timers(self, owner, handler, label or owner)
         return timers
 
     def next_deadline(self) -> int | None:
@@ -50,20 +53,22 @@ class Clock:
         if time > self.now:
             self.now = time
 
-    def jump_to(self, time: int) -> None:
-        """Move first, so that each overdue timer fires once."""
+    def jump_to(self, time: int, patience: int) -> None:
+        """Move first, so that each overdue timer fires once.
+
+        Work in flight goes on normally before that, or its timeouts would all look expired.
+        """
+        self._run_awaited(min(time, self.now + patience))
         self.now = time
         self.run_until(time)
 
     def settle(self, patience: int) -> None:
         """Run until only background timers remain."""
         limit = self.now + patience
-        heap = self._heap
-        while self._awaited:
-            if heap[0][0] > limit:
-                self.now = limit
-                raise NotSettled(f"Still pending after {patience // SECOND} s: {self._pending()}")
-            self._fire(heappop(heap))
+        self._run_awaited(limit)
+        if self._awaited:
+            self.now = limit
+            raise NotSettled(f"Still pending after {patience // SECOND} s: {self._pending()}")
 
     def save(self) -> dict[str, Any]:
         """The time and the named timers. What is in flight is left behind."""
@@ -99,6 +104,11 @@ class Clock:
             heapify(heap)
             self._compact_at = 2 * len(heap) + 64
 
+    def _run_awaited(self, limit: int) -> None:
+        heap = self._heap
+        while self._awaited and heap[0][0] <= limit:
+            self._fire(heappop(heap))
+
     def _fire(self, entry: _Entry) -> None:
         deadline, _, owner, key, name, payload, background = entry
         if owner.pending.get(key) is entry:
@@ -112,7 +122,7 @@ class Clock:
     def _pending(self) -> str:
         names = sorted(
             {
-                f"{owner.owner} ({entry[4]})"
+                f"{owner.label} ({entry[4]})"
                 for owner in self._owners.values()
                 for entry in owner.pending.values()
                 if not entry[6]
@@ -124,10 +134,11 @@ class Clock:
 class Timers:
     """One owner's timers. Its handler gets a timer's name, and its payload or None."""
 
-    __slots__ = ("clock", "handler", "owner", "pending")
+    __slots__ = ("clock", "handler", "label", "owner", "pending")
 
-    def __init__(self, clock: Clock, owner: str, handler: Handler) -> None:
+    def __init__(self, clock: Clock, owner: str, handler: Handler, label: str) -> None:
         self.clock = clock
+        self.label = label
         self.owner = owner
         self.handler = handler
         self.pending: dict[Hashable, _Entry] = {}

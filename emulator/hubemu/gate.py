@@ -71,7 +71,8 @@ class Gate:
 
     def raise_failure(self) -> None:
         """An error on the loop's thread has nobody to go to, so the hub's user gets it, once."""
-        failure, self._failure = self._failure, None
+        with self._lock:
+            failure, self._failure = self._failure, None
         if failure is not None:
             raise HubError(f"The hub failed in the background: {failure!r}") from failure
 

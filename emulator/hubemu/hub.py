@@ -1,6 +1,5 @@
 """`Hub`: an emulated hub and its house, as tests and tools use it."""
 
-import math
 import os
 import sys
 from contextlib import ExitStack
@@ -25,9 +24,12 @@ from .mcp_client import McpClient, effect_identity
 from .spelling import choose
 from .state_folder import Address
 from .stored_hub import StoredHub
-from .world import SETTLE_PATIENCE, World, cached_template, copy_of
+from .template import cached_template, copy_of
+from .world import SETTLE_PATIENCE, World
 
 _DEFAULTS = Settings()
+_MAX_SECONDS = 10**10
+_LONGEST_STEP = 600 * SECOND
 
 
 class McpServer:
@@ -94,7 +96,9 @@ class Hub:
                 stack.callback(Advertisement(advertise or bound_host, self.port, info).close)
             self.save()
             if self._stored is not None:
-                self._stored.folder.publish(Address(self.host, self.port, key is None))
+                folder = self._stored.folder
+                key_is_stored = folder.identity().key == self._identity.key
+                folder.publish(Address(self.host, self.port, key_is_stored))
             stack.callback(self.save)
             self._cleanup = stack.pop_all()
 
@@ -115,7 +119,8 @@ class Hub:
 
     def close(self) -> None:
         """Disconnect the clients and free the port. Raises an error that nobody has seen yet."""
-        self._cleanup.close()
+        with self._cleanup:
+            self._gate.raise_failure()  # Left pending, it would keep the state from being saved.
         self._gate.raise_failure()
 
     @property
@@ -175,22 +180,29 @@ class Hub:
 
     def advance(self, seconds: float) -> None:
         """Let time pass, with everything that happens on the way."""
-        duration = _microseconds(seconds)
-        with self._entered():
-            self._world.clock.run_until(self._world.clock.now + duration)
+        remaining, clock = _microseconds(seconds), self._world.clock
+        while True:
+            step = min(remaining, _LONGEST_STEP)
+            with self._entered():
+                clock.run_until(clock.now + step)
+            remaining -= step
+            if not remaining:
+                return
+            # The loop may be waiting at our gate for a client, with every other hub behind it.
+            self._loop.call(lambda: None)
 
     def jump(self, seconds: float) -> None:
-        """Move time in one step. What is then overdue happens once."""
+        """Let work in flight finish, then move time in one step. What is overdue happens once."""
         duration = _microseconds(seconds)
         with self._entered():
-            self._world.clock.jump_to(self._world.clock.now + duration)
+            self._world.clock.jump_to(self._world.clock.now + duration, SETTLE_PATIENCE)
 
     def freeze(self) -> None:
-        with self._gate:
+        with self._entered():
             self._gate.running = False
 
     def unfreeze(self) -> None:
-        with self._gate:
+        with self._entered():
             self._gate.running = True
 
     def reboot(self) -> None:
@@ -265,6 +277,6 @@ class Hub:
 
 
 def _microseconds(seconds: float) -> int:
-    if not 0 <= seconds < math.inf:
-        raise HubError(f"Time moves forward by a finite number of seconds, not {seconds!r}")
+    if not isinstance(seconds, int | float) or not 0 <= seconds <= _MAX_SECONDS:
+        raise HubError(f"Time moves forward by 0 to {_MAX_SECONDS} seconds, not {seconds!r}")
     return round(seconds * SECOND)

@@ -8,7 +8,8 @@ from .esp32.loader import Image
 from .gate import Gate
 from .home.description import Home, HomeSource, as_document, load_home
 from .state_folder import StateFolder
-from .world import World, prepare
+from .template import prepare
+from .world import World
 
 
 class StoredHub:

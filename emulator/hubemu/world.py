@@ -1,7 +1,5 @@
 """One hub, its radio and its house on one clock, with no sockets and no threads."""
 
-import marshal
-from functools import lru_cache
 from random import Random
 from typing import Any, NamedTuple
 
@@ -31,19 +29,6 @@ class Fixture(NamedTuple):
     entry: DeviceEntry
     body: Body
     node: Node
-
-
-class Unplugged:
-    """The outlet of a hub that has no LAN."""
-
-    def state_changed(self, key: int) -> None:
-        pass
-
-    def event(self, fields: dict[str, Any]) -> None:
-        pass
-
-    def log(self, level: int, tag: str, text: str) -> None:
-        pass
 
 
 class World:
@@ -112,7 +97,7 @@ class World:
 
     def _place(self, entry: DeviceEntry, saved_devices: Saved) -> Fixture:
         address = _address(entry)
-        body = make_body(self.clock, f"{entry.name} at {address}", entry.kind)
+        body = make_body(self.clock, address, entry.name, entry.kind)
         node = Node(self.clock, self._air, body, Link(), address)
         described = {}
         if address in saved_devices:
@@ -121,47 +106,13 @@ class World:
             node.memory = saved["node"]
             described = saved["described"]
         # What has happened to a device stands, unless the home now says something new about it.
-        for capability, values in entry.state.items():
-            for key, value in values.items():
+        # Sorted, since some values affect others and a mapping's order must not matter.
+        for capability, values in sorted(entry.state.items()):
+            for key, value in sorted(values.items()):
                 if (key, value) not in described.get(capability, {}).items():
                     body.set(capability, key, value)
         self._air.add(node)
         return Fixture(entry, body, node)
-
-
-def prepare(home: Home, image: Image, ezsp_version: int, stored: Saved | None = None) -> bytes:
-    """Boot, pair and settle. Returns a template that `copy_of` can use any number of times."""
-    settings = Settings(ezsp_version=ezsp_version)
-    world = World(home, image, settings, stored, Random(0), Unplugged())
-    world.install()
-    return marshal.dumps(world.save(ram=True))
-
-
-def cached_template(home: Home, image: Image, ezsp_version: int) -> bytes:
-    return _cached_template(_ByContent(home), image, ezsp_version)
-
-
-def copy_of(template: bytes) -> Saved:
-    saved: Saved = marshal.loads(template)
-    return saved
-
-
-class _ByContent:
-    """Lets a home, which holds dicts, be a cache key."""
-
-    def __init__(self, home: Home) -> None:
-        self.home = home
-
-    def __hash__(self) -> int:
-        return hash(tuple(entry.id for entry in self.home.devices))
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _ByContent) and self.home == other.home
-
-
-@lru_cache(maxsize=32)
-def _cached_template(key: _ByContent, image: Image, ezsp_version: int) -> bytes:
-    return prepare(key.home, image, ezsp_version)
 
 
 def _unboxed() -> Saved:

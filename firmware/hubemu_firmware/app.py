@@ -12,7 +12,7 @@ from .zigbee import ZigbeeDriver
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .board import Attributes, Board, Firmware, Plain
+    from .board import Board, Firmware, Plain, Record
 
 
 class App:
@@ -36,6 +36,7 @@ class App:
         kind, _, subject = name.partition(":")
         if kind == SILENCE_TIMER:
             self.observations.fell_silent(subject)
+            self.zigbee.fell_silent(subject)
         elif kind == LEDGER_TIMER:
             self.ledger.sweep()
 
@@ -67,6 +68,7 @@ class App:
         self._entities.command(entity_type, command)
 
     def zigbee_up(self) -> None:
+        self._pairing.invite()
         # Reports may have been missed while the radio was away.
         for device in self.inventory.all():
             self.zigbee.refresh(device)
@@ -75,13 +77,16 @@ class App:
         self._pairing.zigbee_joined(address, sleepy, endpoints)
 
     def zigbee_attributes(
-        self, address: str, endpoint: int, cluster: int, values: "Attributes"
+        self, address: str, endpoint: int, cluster: int, records: "list[Record]"
     ) -> None:
         device = self.inventory.at(address)
         if device is not None and device.record["endpoint"] == endpoint:
-            self.zigbee.receive(device, cluster, values)
+            self.zigbee.receive(device, cluster, records)
 
-    def zigbee_may_command(self, address: str) -> bool:
+    def zigbee_may_command(self, address: str, ticket: str) -> bool:
+        # A client that is told its ID has expired must be able to count on nothing more being sent.
+        if ticket and not self.ledger.holds(ticket):
+            return False
         device = self.inventory.at(address)
         return device is not None and self.inventory.in_this_home(device)
 

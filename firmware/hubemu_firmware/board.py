@@ -14,7 +14,6 @@ SPAN = "span"
 LOG_ERROR = 1
 LOG_WARNING = 2
 LOG_INFO = 3
-LOG_DEBUG = 5
 
 # How far a command to a device has come.
 QUEUED = "queued"
@@ -32,6 +31,7 @@ if TYPE_CHECKING:
     Plain = dict[str, Any]
     Span = Sized  # A stretch of checked JSON text from which nothing has been built yet.
     Attributes = dict[int, Any]  # By ID. None stands for the type's "no value".
+    Record = tuple[int, int, Any]  # Attribute, ZCL type, value.
     Report = tuple[int, int, int]  # Attribute, ZCL type, longest silence in seconds (0: any).
 
     class Json(Protocol):
@@ -77,7 +77,10 @@ if TYPE_CHECKING:
         """
 
         def permit_joining(self, seconds: int, probe: dict[int, list[int]]) -> None:
-            """Interview what joins, reading the `probe` attributes of each cluster it has."""
+            """Interview what joins, reading the `probe` attributes of each cluster it has.
+
+            Does nothing while the network is down, and ends when it goes down.
+            """
 
         def forget(self, address: str) -> None: ...
 
@@ -162,10 +165,10 @@ if TYPE_CHECKING:
             """Each endpoint has `id`, `type` and `clusters` (ID to the probed attributes)."""
 
         def zigbee_attributes(
-            self, address: str, endpoint: int, cluster: int, values: Attributes
+            self, address: str, endpoint: int, cluster: int, records: list[Record]
         ) -> None: ...
 
-        def zigbee_may_command(self, address: str) -> bool:
+        def zigbee_may_command(self, address: str, ticket: str) -> bool:
             """Asked just before a queued command goes to the radio."""
 
         def command_progress(self, ticket: str, outcome: str) -> None: ...

@@ -25,7 +25,7 @@ class Toggle:
 
 
 class Store:
-    """An attribute write. `encode` also sees the cluster's last heard attributes."""
+    """An attribute write. `encode` also sees the cluster's attributes, as last heard or told."""
 
     def __init__(self, encode: "Callable[[Any, Attributes], tuple[int, int]]") -> None:
         self.encode = encode
@@ -35,7 +35,8 @@ class ZigbeePath:
     """Where a field lives on a Zigbee device.
 
     `attributes` (ID and ZCL type) are reported, and a device needs the first to have the field.
-    `constants` are only read. `decode` gets the cluster's last heard attributes.
+    `constants` are read once, at pairing. `decode` gets the cluster's last heard attributes, and
+    raises KeyError if one that it needs is not among them.
     """
 
     def __init__(

@@ -20,12 +20,11 @@ class Control:
 
     def write(self, device_id: str, write: "Plain", ticket: str) -> None:
         """Queue a command, or raise a Refusal. No observation changes here."""
-        device = self._inventory.get(device_id)
-        if device is not None and not self._inventory.in_this_home(device):
+        device = self._inventory.find(device_id, hidden_too=True)
+        if not self._inventory.in_this_home(device):
             raise Refusal(
                 "wrong_home", "This device belongs to another home than the one the hub is in."
             )
-        device = self._inventory.find_visible(device_id)
         field = _writable_field(device, write["capability"], write["key"])
         name = write["capability"] + "." + field.key
         if write["command"] != field.command or ("value" in write) != (field.command == "set"):

@@ -42,23 +42,26 @@ class Epoch:
         """When an effect ID made at `counter` dies, on the 64-bit clock. It must be alive now."""
         current = self.current()
         now = self._board.now_ms()
-        expiry = self._start_ms + (counter - self._start_ms) % _WRAP_MS + _LIFE_MS
+        made_ms = now - (now - counter) % _WRAP_MS
+        alive = now - made_ms <= _LIFE_MS
         if name != current:
             # An ID made just before the epoch rolled over still gets its full life.
-            expiry -= _WRAP_MS
-            if name != self._previous_name or now > expiry:
+            if not (name == self._previous_name and alive and made_ms < self._start_ms):
                 raise Refusal(
                     "wrong_epoch",
                     "The hub has a new epoch, as after a reboot. Check the device's state, and"
                     " make a new effectId from this result only if the action is still needed.",
                 )
-        if (now - counter) % _WRAP_MS > _LIFE_MS:
+        elif not alive:
             raise Refusal(
                 "effect_expired",
                 "The time in effectId is not within the last 30 seconds of hub time. Check the"
                 " device's state, and make a new effectId only if the action is still needed.",
             )
-        return expiry
+        else:
+            # An ID dated before the epoch began must not meet its time again before it ends.
+            self._start_ms = min(self._start_ms, made_ms)
+        return made_ms + _LIFE_MS
 
 
 class _Entry:
@@ -105,6 +108,10 @@ class Ledger:
 
     def release(self, entry: _Entry) -> None:
         self._board.heap.free(entry.block)
+
+    def holds(self, effect_id: str) -> bool:
+        entry = self._entries.get(effect_id)
+        return entry is not None and self._board.now_ms() <= entry.expiry_ms
 
     def note(self, effect_id: str, outcome: str) -> None:
         entry = self._entries.get(effect_id)

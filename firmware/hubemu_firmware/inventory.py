@@ -20,7 +20,8 @@ _FIELD_BYTES = 48
 
 class Device:
     """A record has `deviceId`, `name`, `tenant`, `property`, `protocol`, `address`, `slot` and
-    perhaps `roomId` and `roomName`. Pairing adds `endpoint`, `intervalMs` and `capabilities`.
+    perhaps `roomId` and `roomName`. Pairing adds `endpoint`, `intervalMs`, `capabilities` and
+    `constants`.
     """
 
     def __init__(self, record: "Plain", block: int) -> None:
@@ -100,9 +101,9 @@ class Inventory:
             self._visible = [device for device in self.all() if self.in_this_home(device)]
         return self._visible
 
-    def find_visible(self, device_id: str) -> Device:
+    def find(self, device_id: str, hidden_too: bool = False) -> Device:
         device = self._devices.get(device_id)
-        if device is None or not self.in_this_home(device):
+        if device is None or not (hidden_too or self.in_this_home(device)):
             raise Refusal("unknown_device", "No such device. Take a deviceId from alyt.enumerate.")
         return device
 

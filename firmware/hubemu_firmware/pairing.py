@@ -1,14 +1,15 @@
 """Brings the inventory in line with the device list that the owner gave."""
 
 from .board import LOG_INFO, LOG_WARNING
-from .zigbee import describe
+from .zigbee_matching import describe, probe
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .app import App
     from .board import Plain
 
-_LEARNED = ("slot", "endpoint", "intervalMs", "capabilities")
+_LEARNED = ("slot", "endpoint", "intervalMs", "capabilities", "constants")
+_JOIN_WINDOW_S = 254
 
 
 class Pairing:
@@ -34,8 +35,12 @@ class Pairing:
                 self._expected[record["address"]] = record | {"slot": slot}
             else:
                 app.inventory.store(record | {name: paired.record[name] for name in _LEARNED})
+        self.invite()
+
+    def invite(self) -> None:
+        """Open the network, if a device is still to join."""
         if self._expected:
-            app.zigbee.permit_joining(True)
+            self._app.board.zigbee.permit_joining(_JOIN_WINDOW_S, probe())
 
     def zigbee_joined(self, address: str, sleepy: bool, endpoints: "list[Plain]") -> None:
         app = self._app
@@ -54,4 +59,4 @@ class Pairing:
         else:
             app.board.log(LOG_WARNING, "pairing", f"{address} has no capability that the hub knows")
         # Renewed at each join, so that a large home does not outlast the window.
-        app.zigbee.permit_joining(bool(self._expected))
+        app.board.zigbee.permit_joining(_JOIN_WINDOW_S if self._expected else 0, probe())

@@ -62,7 +62,7 @@ def _enumerate(app: "App", arguments: "Plain") -> "Plain":
 
 
 def _read(app: "App", arguments: "Plain") -> "Plain":
-    device = app.inventory.find_visible(arguments["deviceId"])
+    device = app.inventory.find(arguments["deviceId"])
     if arguments.get("refresh"):
         app.control.refresh(device)
     offset = arguments.get("offset", 0)

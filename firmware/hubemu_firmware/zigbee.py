@@ -1,23 +1,16 @@
-"""Turns Zigbee endpoints into capabilities, attributes into observations, writes into commands."""
+"""Turns a Zigbee device's attributes into observations, and writes into its commands."""
 
-from .capabilities import CAPABILITIES
 from .capability_model import Invoke, Store, Toggle
 from .observations import KNOWN
-from .zigbee_paths import IAS_ZONE, ZONE_TYPE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
     from typing import Any
 
-    from .board import Attributes, Board, Plain, Report
-    from .capability_model import Capability, Field
+    from .board import Attributes, Board, Plain, Record, Report
+    from .capability_model import Field
     from .inventory import Device
     from .observations import Observations
-
-_MAINS_INTERVAL_MS = 300_000
-_SLEEPY_INTERVAL_MS = 3_600_000
-_JOIN_WINDOW_S = 254
 
 
 class ZigbeeDriver:
@@ -26,12 +19,8 @@ class ZigbeeDriver:
         self._observations = observations
         # By device, then cluster. Some fields follow from several attributes.
         self._heard: dict[str, dict[int, Attributes]] = {}
-
-    def permit_joining(self, wanted: bool) -> None:
-        fields = (field for capability in CAPABILITIES for field in capability.fields)
-        probe = _readable_attributes(fields)
-        probe[IAS_ZONE].append(ZONE_TYPE)
-        self._radio.permit_joining(_JOIN_WINDOW_S if wanted else 0, probe)
+        # Written, and not heard since. A setpoint goes to the mode that was set just before it.
+        self._told: dict[tuple[str, int], Attributes] = {}
 
     def adopt(self, device: "Device", clusters: "dict[int, Attributes]") -> None:
         """Start following a device that has just joined with these attributes."""
@@ -54,6 +43,10 @@ class ZigbeeDriver:
         self._heard.pop(device.id, None)
         self._radio.forget(device.address)
 
+    def fell_silent(self, device_id: str) -> None:
+        """So that one new attribute cannot make a field fresh that also rests on old ones."""
+        self._heard.pop(device_id, None)
+
     def refresh(self, device: "Device") -> bool:
         return self._read(device, [field for _, field in device.fields])
 
@@ -61,26 +54,41 @@ class ZigbeeDriver:
         path, how = field.zigbee, field.zigbee.write
         target = (device.address, device.record["endpoint"], path.cluster)
         if isinstance(how, Store):
-            attribute, raw = how.encode(value, self._cluster(device, path.cluster))
+            told = self._told.setdefault((device.id, path.cluster), {})
+            attribute, raw = how.encode(value, self._cluster(device, path.cluster) | told)
             zcl_type = dict(path.attributes)[attribute]
-            return self._radio.write(*target, attribute, zcl_type, raw, ticket)
+            queued = self._radio.write(*target, attribute, zcl_type, raw, ticket)
+            if queued:
+                told[attribute] = raw
+            return queued
         if isinstance(how, Toggle):
             return self._radio.invoke(*target, how.on if value else how.off, b"", ticket)
         assert isinstance(how, Invoke)
         payload = b"" if how.payload is None else how.payload(value)
         return self._radio.invoke(*target, how.command, payload, ticket)
 
-    def receive(self, device: "Device", cluster: int, values: "Attributes") -> None:
+    def receive(self, device: "Device", cluster: int, records: "list[Record]") -> None:
         heard = self._cluster(device, cluster)
-        heard.update(values)
+        told = self._told.get((device.id, cluster), {})
         observations = self._observations.of(device)
+        touched = []
         for observation in observations:
             path = observation.field.zigbee
-            if path.cluster == cluster and path.decode is not None:
-                for attribute, _ in path.attributes:
-                    if attribute in values:
-                        self._observations.report(observation, path.decode(heard))
-                        break
+            for attribute, zcl_type, value in records if path.cluster == cluster else ():
+                # A value of another type than the table's could mean anything.
+                if (attribute, zcl_type) in path.attributes:
+                    heard[attribute] = value
+                    told.pop(attribute, None)
+                    if observation not in touched:
+                        touched.append(observation)
+        for observation in touched:
+            decode = observation.field.zigbee.decode
+            assert decode is not None
+            try:
+                value = decode(heard)
+            except KeyError:
+                continue
+            self._observations.report(observation, value)
         if self._observations.heard_from(device):
             self._read(device, [each.field for each in observations if each.freshness != KNOWN])
 
@@ -91,55 +99,20 @@ class ZigbeeDriver:
         self._heard = retained
 
     def _read(self, device: "Device", fields: "list[Field]") -> bool:
-        # Reading a button's last gesture would look like a new press.
-        wanted = _readable_attributes(field for field in fields if not field.momentary)
+        wanted: dict[int, set[int]] = {}
+        for field in fields:
+            # Reading a button's last gesture would look like a new press.
+            for attribute, _ in () if field.momentary else field.zigbee.attributes:
+                wanted.setdefault(field.zigbee.cluster, set()).add(attribute)
         endpoint = device.record["endpoint"]
         return all(
-            self._radio.read(device.address, endpoint, cluster, wanted[cluster])
+            self._radio.read(device.address, endpoint, cluster, sorted(wanted[cluster]))
             for cluster in sorted(wanted)
         )
 
     def _cluster(self, device: "Device", cluster: int) -> "Attributes":
-        return self._heard.setdefault(device.id, {}).setdefault(cluster, {})
-
-
-def describe(sleepy: bool, endpoint: "Plain") -> "Plain":
-    """What pairing adds to a device's record."""
-    capabilities = {}
-    for capability in CAPABILITIES:
-        if _matches(capability, endpoint):
-            keys = [field.key for field in capability.fields if _has(field, endpoint["clusters"])]
-            if keys:
-                capabilities[capability.name] = keys
-    return {
-        "endpoint": endpoint["id"],
-        "intervalMs": _SLEEPY_INTERVAL_MS if sleepy else _MAINS_INTERVAL_MS,
-        "capabilities": capabilities,
-    }
-
-
-def _matches(capability: "Capability", endpoint: "Plain") -> bool:
-    clusters = endpoint["clusters"]
-    return (
-        (not capability.device_types or endpoint["type"] in capability.device_types)
-        and (capability.cluster is None or capability.cluster in clusters)
-        and capability.zone_type in (None, clusters.get(IAS_ZONE, {}).get(ZONE_TYPE))
-    )
-
-
-def _has(field: "Field", clusters: "dict[int, Attributes]") -> bool:
-    path = field.zigbee
-    return path.cluster in clusters and (
-        not path.attributes or path.attributes[0][0] in clusters[path.cluster]
-    )
-
-
-def _readable_attributes(fields: "Iterable[Field]") -> "dict[int, list[int]]":
-    clusters: dict[int, list[int]] = {}
-    for field in fields:
-        path = field.zigbee
-        wanted = clusters.setdefault(path.cluster, [])
-        for attribute in list(path.constants) + [each for each, _ in path.attributes]:
-            if attribute not in wanted:
-                wanted.append(attribute)
-    return clusters
+        clusters = self._heard.setdefault(device.id, {})
+        if cluster not in clusters:
+            constants = device.record["constants"]
+            clusters[cluster] = {each[1]: each[2] for each in constants if each[0] == cluster}
+        return clusters[cluster]

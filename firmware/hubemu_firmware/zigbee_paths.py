@@ -64,7 +64,7 @@ def _one(
     """A field that follows from one attribute."""
 
     def decode(heard: "Attributes") -> "Any":
-        value = heard.get(attribute)
+        value = heard[attribute]
         return None if value is None else convert(value)
 
     return ZigbeePath(cluster, ((attribute, zcl_type),), decode, write)
@@ -74,10 +74,10 @@ def _scaled(cluster: int, attribute: int, zcl_type: int, multiplier: int) -> Zig
     """A measurement whose multiplier and divisor are in two consecutive attributes."""
 
     def decode(heard: "Attributes") -> "Any":
-        value = heard.get(attribute)
-        if value is None or multiplier not in heard:
+        value = heard[attribute]
+        if value is None:
             return None
-        return value * (heard[multiplier] or 1) / (heard.get(multiplier + 1) or 1)
+        return value * (heard.get(multiplier) or 1) / (heard.get(multiplier + 1) or 1)
 
     return ZigbeePath(
         cluster, ((attribute, zcl_type),), decode, constants=(multiplier, multiplier + 1)
@@ -112,7 +112,7 @@ def _kelvin(mireds: int) -> "int | None":
 
 
 def _decode_color(heard: "Attributes") -> "dict[str, int] | None":
-    hue, saturation = heard.get(_ENHANCED_HUE), heard.get(_SATURATION)
+    hue, saturation = heard[_ENHANCED_HUE], heard[_SATURATION]
     if hue is None or saturation is None:
         return None
     return {"h": round(hue * 360 / 0x10000), "s": _percent(saturation)}
@@ -123,18 +123,17 @@ def _encode_color(color: "dict[str, float]") -> bytes:
     return pack("<HB", hue, _level(color["s"])) + _AT_ONCE_EVEN_IF_OFF
 
 
-def _active_setpoint(heard: "Attributes") -> int:
-    cooling = heard.get(_SYSTEM_MODE) == _SYSTEM_MODES["cool"]
-    return _COOLING_SETPOINT if cooling else _HEATING_SETPOINT
+def _active_setpoint(mode: "int | None") -> int:
+    return _COOLING_SETPOINT if mode == _SYSTEM_MODES["cool"] else _HEATING_SETPOINT
 
 
 def _decode_setpoint(heard: "Attributes") -> "float | None":
-    value = heard.get(_active_setpoint(heard))
+    value = heard[_active_setpoint(heard[_SYSTEM_MODE])]
     return None if value is None else _hundredths(value)
 
 
-def _encode_setpoint(degrees: float, heard: "Attributes") -> "tuple[int, int]":
-    return _active_setpoint(heard), round(degrees * 100)
+def _encode_setpoint(degrees: float, expected: "Attributes") -> "tuple[int, int]":
+    return _active_setpoint(expected.get(_SYSTEM_MODE)), round(degrees * 100)
 
 
 POWER = _one(_ON_OFF, 0x0000, _BOOL, bool, Toggle(on=0x01, off=0x00))
@@ -182,7 +181,7 @@ THERMOSTAT_MODE = _one(
     _SYSTEM_MODE,
     _ENUM8,
     _MODE_NAMES.get,
-    Store(lambda mode, heard: (_SYSTEM_MODE, _SYSTEM_MODES[mode])),
+    Store(lambda mode, expected: (_SYSTEM_MODE, _SYSTEM_MODES[mode])),
 )
 LOCAL_TEMPERATURE = _one(_THERMOSTAT, 0x0000, _INT16, _hundredths)
 
@@ -196,8 +195,13 @@ LUX = _one(
 )
 OCCUPIED = _one(_OCCUPANCY, 0x0000, _MAP8, lambda bits: bits & 1 == 1)
 ZONE_ALARM = _one(IAS_ZONE, 0x0002, _MAP16, lambda status: status & 3 != 0)
-CO2 = _one(_CARBON_DIOXIDE, 0x0000, _FLOAT, lambda fraction: round(fraction * 1_000_000))
-PM25 = _one(_PM25, 0x0000, _FLOAT, lambda density: round(density * 10) / 10)
+CO2 = _one(
+    _CARBON_DIOXIDE,
+    0x0000,
+    _FLOAT,
+    lambda part: round(part * 1_000_000) if 0 <= part <= 1 else None,
+)
+PM25 = _one(_PM25, 0x0000, _FLOAT, lambda mass: round(mass * 10) / 10 if 0 <= mass <= 1e6 else None)
 BATTERY = _one(_POWER_CONFIGURATION, 0x0021, _UINT8, lambda halves: min(100, halves // 2))
 GESTURE = _one(_MULTISTATE_INPUT, 0x0055, _UINT16, _GESTURES.get)
 

@@ -22,7 +22,7 @@ def test_running_fires_each_timer_at_its_deadline_and_jumping_only_once():
     clock = Clock()
     beats = heartbeat(clock)
     clock.run_until(3 * SECOND)
-    clock.jump_to(1000 * SECOND)
+    clock.jump_to(1000 * SECOND, 120 * SECOND)
     assert beats == [1, 2, 3, 1000]
 
 

@@ -127,6 +127,26 @@ def test_a_plug_meters_while_it_is_on(hub):
     assert belief(hub, plug)["energy.power"] == 0
 
 
+def test_a_plug_that_is_off_draws_nothing_whatever_the_order_of_its_state(hub_factory):
+    off, load = {"switch": {"power": False}}, {"energy": {"power": 500}}
+    states = {"a": off | load, "b": load | off, "c": load}
+    home = {"devices": [{"name": name, "kind": "plug", "state": states[name]} for name in states]}
+    plugs = hub_factory(home).devices
+    assert [(truth(each)["switch.power"], truth(each)["energy.power"]) for each in plugs] == [
+        (False, 0),
+        (False, 0),
+        (True, 500),
+    ]
+    plugs[0].set("switch", power=True)
+    assert plugs[0].state["energy"]["power"] == 500
+
+
+def test_a_jump_loses_no_action_in_flight(hub):
+    act(hub, hub.device("lock"), "lock.locked", False)
+    hub.jump(86400)
+    assert (hub.now, hub.device("lock").state["lock"]["locked"]) == (86400, False)
+
+
 def test_a_battery_device_hears_only_when_it_wakes(hub):
     hub.advance(20)
     waits = {}

@@ -14,7 +14,8 @@ from hubemu.esp32.loader import load_folder, stock_image
 from hubemu.esp32.settings import SYSTEM_BYTES, Settings
 from hubemu.esp32.strict_json import StrictJson
 from hubemu.home.description import load_home
-from hubemu.world import Unplugged, World, copy_of, prepare
+from hubemu.template import Unplugged, copy_of, prepare
+from hubemu.world import World
 from hubemu_tools.lan_client import LanClient, NoFreeSlot
 from tests.support import EVERY_KIND, META, act, big_home, fields, refusal, request
 

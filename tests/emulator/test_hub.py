@@ -101,6 +101,30 @@ def test_threads_may_share_a_hub(hub):
     assert sorted(each.value for each in light.commands) == list(range(1, 101))
 
 
+def test_a_long_advance_does_not_hold_up_clients(hub):
+    class Enough(Exception):
+        pass
+
+    started, served = threading.Event(), threading.Event()
+
+    def stop_once_served(direction, data):
+        started.set()
+        if served.is_set():
+            raise Enough
+
+    hub.freeze()
+    hub.uart.trace = stop_once_served
+    with ThreadPoolExecutor(1) as pool:
+        year = pool.submit(hub.advance, 365 * 86400)
+        try:
+            assert started.wait(10)
+            with LanClient(hub.host, hub.port, hub.key) as client:
+                assert b"result" in client.exchange(request("ping"))
+        finally:
+            served.set()
+    assert isinstance(year.exception(), Enough)
+
+
 def test_an_error_in_the_background_reaches_the_test():
     hub, raised = Hub(), threading.Event()
 
@@ -147,6 +171,7 @@ async def test_async_with():
         ({"boot_ms": 2**32}, "boot_ms"),
         ({"mcp": "old"}, "current, legacy, none"),
         ({"ezsp_version": 8}, "ezsp_version"),
+        ({"port": "6053"}, "'6053': a port is a number"),
         ({"home": 5}, "a path or a dict"),
         ({"key": "secret"}, "32 bytes"),
     ],
@@ -165,7 +190,7 @@ def test_wrong_calls_are_explained(hub):
         hub.call("alyt.nothing")
     with pytest.raises(HubError, match="not JSON"):
         hub.call("alyt.read", deviceId=hub.device("Kitchen lamp"))
-    for seconds in (-1, float("nan"), float("inf")):
+    for seconds in (-1, float("nan"), float("inf"), 1e15, "1"):
         with pytest.raises(HubError, match="moves forward"):
             hub.advance(seconds)
 

@@ -97,6 +97,21 @@ def test_a_command_that_the_device_refuses_is_rejected(hub, lamp):
     assert (outcome(hub, lamp, effect), lamp.commands) == ("rejected", [])
 
 
+def test_a_command_held_for_a_sleeping_device_does_not_outlive_a_reboot(hub):
+    door = hub.device("Front door")
+    hub.advance(10)
+    door.set("battery", level=90)
+    hub.advance(3.01)
+    act(hub, door, "lock.locked", False)
+    hub.advance(0.05)
+    hub.reboot()
+    hub.advance(0.2)
+    door.set("battery", level=80)
+    act(hub, door, "lock.locked", True)
+    hub.settle()
+    assert [each.value for each in door.commands] == [True]
+
+
 def test_an_unreachable_device_delays_no_other(hub, lamp):
     light = hub.device("Hall light")
     light.link.cut()

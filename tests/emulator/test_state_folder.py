@@ -1,6 +1,7 @@
 import base64
 import copy
 import shutil
+import threading
 from pathlib import Path
 
 import pytest
@@ -60,6 +61,31 @@ def test_an_edited_home_is_applied_to_what_is_stored(folder):
         assert all(belief(hub, device) == truth(device) for device in hub.devices)
 
 
+def test_a_motor_runs_on_through_a_rename(folder):
+    with Hub({"devices": [{"name": "Door", "kind": "lock"}]}, clock="frozen", state=folder) as hub:
+        act(hub, hub.device("Door"), "lock.locked", False)
+        hub.advance(1.1)
+    with Hub({"devices": [{"name": "door", "kind": "lock"}]}, state=folder) as hub:
+        assert hub.device("door").state["lock"]["locked"] is False
+
+
+def test_an_error_in_the_background_does_not_cost_the_state(folder):
+    hub, raised = Hub(HOME, state=folder), threading.Event()
+
+    def broken(direction, data):
+        hub.uart.trace = None
+        raised.set()
+        raise ZeroDivisionError
+
+    hub.uart.trace = broken
+    hub.device("Lamp").set("light", power=True)
+    assert raised.wait(10)
+    with pytest.raises(HubError, match="ZeroDivisionError"):
+        hub.close()
+    with Hub(state=folder) as hub:
+        assert hub.device("Lamp").state["light"]["power"] is True
+
+
 def test_a_mistake_in_the_home_loses_nothing(folder):
     Hub(HOME, state=folder).close()
     with pytest.raises(HubError, match="needs a kind"):
@@ -86,6 +112,13 @@ def test_a_given_key_is_not_stored(folder):
     with Hub(HOME, state=folder, key=base64.b64encode(key).decode()) as hub:
         stored = b"".join(path.read_bytes() for path in folder.iterdir())
         assert not any(form in stored for form in (key, key.hex().encode(), hub.key.encode()))
+
+
+def test_the_folders_own_key_counts_as_stored_when_it_is_given(folder):
+    with Hub(HOME, state=folder) as hub:
+        key = hub.key
+    with Hub(state=folder, key=key):
+        assert StateFolder(folder).running_at().key_is_stored
 
 
 def test_a_folder_with_other_files_is_left_alone(tmp_path):

@@ -102,12 +102,38 @@ def test_an_id_made_just_before_the_epoch_rolls_over_keeps_its_life(hub, lamp):
     assert act(hub, lamp, "light.power", False, unused)["status"] == "admitted"
 
 
+@pytest.mark.hub(ledger_size=1)
 def test_an_id_dated_before_boot_runs_only_once(hub, lamp):
     effect = dated(hub.new_effect(), -1000)
     act(hub, lamp, "light.power", True, effect)
     hub.advance(60)
+    act(hub, lamp, "light.power", False)
     hub.jump(WRAP_S - 60.5)
-    assert refusal(act, hub, lamp, "light.power", True, effect).code == "effect_replayed"
+    assert refusal(act, hub, lamp, "light.power", True, effect).code == "wrong_epoch"
+
+
+def test_nothing_is_sent_once_its_id_is_called_expired(hub, lamp):
+    hub.uart.cut()
+    hub.reboot()
+    effect = hub.new_effect()
+    hub.advance(20)
+    act(hub, lamp, "light.power", True, effect)
+    hub.advance(11)
+    assert refusal(act, hub, lamp, "light.power", True, effect).code == "effect_expired"
+    hub.uart.mend()
+    act(hub, lamp, "light.brightness", 5)
+    hub.settle()
+    assert [each.key for each in lamp.commands] == ["brightness"]
+
+
+def test_a_setpoint_goes_to_the_mode_that_was_set_just_before(hub):
+    thermostat, written = hub.device("Thermostat"), []
+    thermostat.link.trace = lambda way, data: way == "from-hub" and written.append(data[3])
+    for mode in ("cool", "heat"):
+        act(hub, thermostat, "thermostat.mode", mode)
+        act(hub, thermostat, "thermostat.setpoint", 24)
+        hub.settle()
+    assert written == [0x1C, 0x11, 0x1C, 0x12]
 
 
 def test_a_reboot_ends_the_epoch(hub, lamp):

@@ -79,6 +79,38 @@ def test_one_report_does_not_vouch_for_a_devices_other_old_values(hub):
     assert (freshness(hub, sensor), belief(hub, sensor)["sensor.humidity.value"]) == ({"known"}, 80)
 
 
+def test_nor_does_it_vouch_for_a_field_that_rests_on_several_attributes(hub):
+    thermostat = hub.device("Thermostat")
+    thermostat.link.cut()
+    thermostat.set("thermostat", setpoint=30)
+    hub.advance(610)
+    thermostat.link.mend()
+    thermostat.set("thermostat", mode="off")
+    hub.advance(0.008)
+    assert fields(hub, thermostat)["thermostat.mode"]["value"] == "off"
+    assert fields(hub, thermostat)["thermostat.setpoint"]["freshness"] == "stale"
+    hub.settle()
+    assert belief(hub, thermostat)["thermostat.setpoint"] == 30
+
+
+def test_reports_alone_are_enough_after_a_reboot(hub):
+    before = [belief(hub, device) for device in hub.devices]
+    for device in hub.devices:
+        device.link.fault = lambda way, data: None if way == "from-hub" else data
+    hub.reboot()
+    hub.advance(3700)
+    assert [belief(hub, device) for device in hub.devices] == before
+
+
+def test_a_value_of_the_wrong_type_is_ignored(hub):
+    blind = hub.device("Living room blind")
+    motion_as_float = bytes.fromhex("18 01 0a 0a00 39 0000803f")
+    blind.link.fault = lambda way, data: motion_as_float
+    blind.set("cover", position=5)
+    hub.settle()
+    assert belief(hub, blind)["cover.moving"] is False
+
+
 def test_refreshes_do_not_pile_up(hub):
     lamp = hub.device("Kitchen lamp")
     fields(hub, lamp, refresh=True)

@@ -79,9 +79,9 @@ class Bench:
         self._zigpy = zigpy
         self._clock = Clock()
         self._air = Air(self._clock)
-        self._air.coordinator = self
+        self._air.attach(self)
         self._heard = []
-        self.body = make_body(self._clock, kind, kind)
+        self.body = make_body(self._clock, "1", kind, kind)
         node = Node(self._clock, self._air, self.body, Link(), ADDRESS)
         node.join(SHORT_ADDRESS)
         self._air.add(node)

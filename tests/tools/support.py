@@ -2,6 +2,7 @@
 
 import json
 import select
+import signal
 import socket
 import subprocess
 import sys
@@ -35,7 +36,13 @@ class Outcome(NamedTuple):
 @contextmanager
 def start(*args, program=HUBCTL, **options):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with subprocess.Popen([*program, *map(str, args)], **pipes, **options) as process:
+    # A test run in the background ignores SIGINT. A child inherits that, but not a handler.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        process = subprocess.Popen([*program, *map(str, args)], **pipes, **options)
+    finally:
+        signal.signal(signal.SIGINT, inherited)
+    with process:
         try:
             yield process
         finally:

@@ -195,7 +195,7 @@ def test_act(hub, hubctl, device, assignments, expected):
         ("Kitchen lamp", "light.power", "needs a value"),
         ("Kitchen lamp", "light.power=on light.brightness=101", "0 to 100"),
         ("Kitchen lamp", "light.color=1,2,3", "invalid_argument"),
-        ("Hall light", "light.color=1,2 light.power=on", "unsupported"),
+        ("Hall light", "light.power=on light.color=1,2", "has no light.color"),
         ("Living room blind", "cover.close=false", "no value"),
         ("Smoke alarm", "sensor.smoke.alarm=off", "no actions"),
     ],

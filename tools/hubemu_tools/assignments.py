@@ -1,6 +1,5 @@
 """Turns `capability.key=VALUE`, as typed, into the `write` of an action."""
 
-from collections.abc import Collection
 from typing import Any
 
 from hubemu.errors import HubError, ToolError
@@ -15,12 +14,15 @@ from .capabilities import writable_fields
 _SWITCH_WORDS = {"on": True, "off": False}
 
 
-def parse_write(assignment: str, capabilities: Collection[str] | None) -> Json:
-    """`capabilities` are the device's, if the hub tells them."""
+def parse_write(assignment: str, readings: list[Json]) -> Json:
+    """`readings` are the device's fields, which show what it has. Pressed keys have none."""
+    keys = {(each["capability"], each["key"]) for each in readings}
+    capabilities = {capability for capability, _ in keys}
     fields = {
         name: field
         for name, field in writable_fields().items()
-        if capabilities is None or field["capability"] in capabilities
+        if (field["capability"], field["key"]) in keys
+        or (field["command"] == "press" and field["capability"] in capabilities)
     }
     if not fields:
         raise HubError("This device takes no actions.")

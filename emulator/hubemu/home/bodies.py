@@ -13,7 +13,7 @@ _COMMANDS_KEPT = 10_000
 class Body:
     """`state` is what an onlooker would see. `inner` is the rest, such as a motor's target."""
 
-    def __init__(self, clock: Clock, name: str, kind: str) -> None:
+    def __init__(self, clock: Clock, serial: str, name: str, kind: str) -> None:
         self.kind = kind
         self.on_battery = "battery" in KINDS[kind]
         self.state: State = default_state(kind)
@@ -22,7 +22,7 @@ class Body:
         self.on_change: Callable[[], None] = lambda: None
         self.on_occurrence: Callable[[], None] = lambda: None
         self._clock = clock
-        self._timers = clock.timers(f"device {name}", self._on_timer)
+        self._timers = clock.timers(f"device {serial}", self._on_timer, name)
 
     def set(self, capability: str, key: str, value: Any) -> None:
         """A person or nature changes something, at once."""
@@ -125,7 +125,7 @@ class Cover(Body):
 
 
 class Plug(Body):
-    """Draws its load while it is on. Setting the power changes the load."""
+    """Draws its load while it is on. Setting the power changes the load, and so switches on."""
 
     _DEFAULT_LOAD_W = 60.0
     _WATT_MICROSECONDS_PER_KWH = 3600 * SECOND * 1000
@@ -142,6 +142,7 @@ class Plug(Body):
             energy["power"] = self.inner.get("load", self._DEFAULT_LOAD_W) if value else 0.0
         elif key == "power":
             self.inner["load"] = value
+            self.state["switch"]["power"] |= value > 0
         energy["current"] = round(energy["power"] / energy["voltage"], 3)
 
 
@@ -162,5 +163,5 @@ _BODIES: dict[str, type[Body]] = {
 }
 
 
-def make_body(clock: Clock, name: str, kind: str) -> Body:
-    return _BODIES.get(kind, Body)(clock, name, kind)
+def make_body(clock: Clock, serial: str, name: str, kind: str) -> Body:
+    return _BODIES.get(kind, Body)(clock, serial, name, kind)

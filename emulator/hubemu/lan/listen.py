@@ -18,8 +18,8 @@ _REASONS = {
 
 def listen(host: str, port: int) -> socket.socket:
     """Return a listening socket. The host "auto" is a free 127.x.y.z, by default on port 6053."""
-    if not 0 <= port <= 0xFFFF:
-        raise HubError(f"cannot listen on {host}:{port}: a port is a number from 0 to 65535")
+    if not isinstance(port, int) or not 0 <= port <= 0xFFFF:
+        raise HubError(f"cannot listen on {host}:{port!r}: a port is a number from 0 to 65535")
     if host == "auto":
         return _listen_on_free_loopback(port or DEFAULT_PORT)
     try:

@@ -46,7 +46,7 @@ class Coordinator:
             "sequence": 0,
             "counter": 0,
         }
-        air.coordinator = self
+        air.attach(self)
 
     def receive(self, frame: bytes) -> None:
         if not self.ram["agreed"]:
@@ -170,10 +170,9 @@ class Coordinator:
         counter = self._next_counter()
 
         def on_end(acknowledged: bool) -> None:
-            if self._air.coordinator is self:
-                status = self._status.ok if acknowledged else self._status.delivery_failed
-                sent = fields | {"status": status, "counter": counter, "message": b""}
-                self._callback("messageSentHandler", sent)
+            status = self._status.ok if acknowledged else self._status.delivery_failed
+            sent = fields | {"status": status, "counter": counter, "message": b""}
+            self._callback("messageSentHandler", sent)
 
         self._air.to_device(fields["node"], aps, on_end)
         return {"status": self._status.ok, "counter": counter}

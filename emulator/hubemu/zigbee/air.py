@@ -25,14 +25,20 @@ class Receiver(Protocol):
 
 
 class Air:
-    coordinator: Receiver
+    _coordinator: Receiver
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
         self._timers = clock.timers("zigbee air", self._on_timer)
+        self._outgoing = clock.timers("zigbee unicasts", self._on_timer)
         self._joined: dict[int, Node] = {}
         self._searching: dict[bytes, Node] = {}
         self._free_at = 0
+
+    def attach(self, coordinator: Receiver) -> None:
+        """A radio that resets loses the messages that it was holding for sleeping devices."""
+        self._coordinator = coordinator
+        self._outgoing.clear()
 
     def add(self, node: "Node") -> None:
         if node.short_address is None:
@@ -48,9 +54,9 @@ class Air:
         """`on_end` learns whether the device acknowledged."""
         node = self._joined.get(short_address)
         if node is None:
-            self._timers.post("lost", _GIVE_UP_AFTER[False], on_end)
+            self._outgoing.post("lost", _GIVE_UP_AFTER[False], on_end)
         else:
-            self._timers.post(FROM_HUB, _LATENCY + node.until_listening(), (node, aps, on_end))
+            self._outgoing.post(FROM_HUB, _LATENCY + node.until_listening(), (node, aps, on_end))
 
     def to_coordinator(self, node: "Node", aps: Aps) -> None:
         now = self._clock.now
@@ -62,12 +68,12 @@ class Air:
             node, aps = payload
             message = node.link.carry(TO_HUB, aps.message)
             if message is not None:
-                self.coordinator.hear(node.short_address, node.eui64, _carried(aps, message))
+                self._coordinator.hear(node.short_address, node.eui64, _carried(aps, message))
         elif name == FROM_HUB:
             node, aps, on_end = payload
             message = node.link.carry(FROM_HUB, aps.message)
             if message is None:
-                self._timers.post("lost", _GIVE_UP_AFTER[node.sleepy], on_end)
+                self._outgoing.post("lost", _GIVE_UP_AFTER[node.sleepy], on_end)
             else:
                 on_end(True)
                 node.receive(_carried(aps, message))
@@ -78,7 +84,7 @@ class Air:
 
     def _join_next(self) -> None:
         node = next(iter(self._searching.values()))
-        short_address = self.coordinator.admit(node.eui64)
+        short_address = self._coordinator.admit(node.eui64)
         if short_address is not None:
             del self._searching[node.eui64]
             self._joined[short_address] = node

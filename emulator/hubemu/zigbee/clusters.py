@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..home.kinds import GESTURES
 from . import zcl
+from .wire import unpack
 
 if TYPE_CHECKING:
     from .node import Node
@@ -91,7 +92,7 @@ def _on_off(capability: str) -> Cluster:
 
 def _level(capability: str, key: str) -> Cluster:
     def move_with_on_off(node: "Node", payload: bytes) -> None:
-        level = _within(zcl.unpack(_BYTE, payload)[0], 0, 254)
+        level = _within(unpack(_BYTE, payload)[0], 0, 254)
         node.body.command(capability, key, round(level / 2.54))
 
     current = _shows(zcl.UINT8, capability, key, lambda percent: max(1, round(percent * 2.54)))
@@ -99,7 +100,7 @@ def _level(capability: str, key: str) -> Cluster:
 
 
 def _move_to_temperature(node: "Node", payload: bytes) -> None:
-    mireds = min(max(zcl.unpack(_WORD, payload)[0], _COLDEST_MIREDS), _WARMEST_MIREDS)
+    mireds = min(max(unpack(_WORD, payload)[0], _COLDEST_MIREDS), _WARMEST_MIREDS)
     # Many temperatures share these mireds. Show the roundest, which is likely what was meant.
     candidates = (int(round(1e6 / mireds, digits)) for digits in (-2, -1, 0))
     kelvin = next(each for each in candidates if round(1e6 / each) == mireds)
@@ -108,7 +109,7 @@ def _move_to_temperature(node: "Node", payload: bytes) -> None:
 
 def _move_to_color(command: int, full_circle: int) -> Callable[["Node", bytes], None]:
     def move(node: "Node", payload: bytes) -> None:
-        hue, saturation = zcl.unpack(_HUE_AND_SATURATION[command], payload)
+        hue, saturation = unpack(_HUE_AND_SATURATION[command], payload)
         degrees = round(_within(hue, 0, full_circle) * 360 / full_circle)
         percent = round(_within(saturation, 0, 254) / 2.54)
         node.body.command("light", "color", {"h": degrees, "s": percent})
@@ -117,7 +118,7 @@ def _move_to_color(command: int, full_circle: int) -> Callable[["Node", bytes], 
 
 
 def _go_to_lift(node: "Node", payload: bytes) -> None:
-    closed = _within(zcl.unpack(_BYTE, payload)[0], 0, 100)
+    closed = _within(unpack(_BYTE, payload)[0], 0, 100)
     node.body.command("cover", "position", 100 - closed)
 
 
@@ -155,7 +156,7 @@ def _write_fan_mode(node: "Node", value: int | None) -> None:
 
 
 def _enroll(node: "Node", payload: bytes) -> None:
-    node.memory["enrolled"] = zcl.unpack(_BYTE, payload)[0] == zcl.SUCCESS
+    node.memory["enrolled"] = unpack(_BYTE, payload)[0] == zcl.SUCCESS
 
 
 def _zone(zone_type: int, capability: str, key: str) -> Cluster:
@@ -212,7 +213,7 @@ _COLOR = Cluster(
 )
 _METERING = Cluster(
     {
-        0x0000: _shows(zcl.UINT48, "energy", "total", _times(1000)),
+        0x0000: _shows(zcl.UINT48, "energy", "total", lambda kwh: round(kwh * 1000) % (2**48 - 1)),
         0x0300: _fixed(zcl.ENUM8, 0),
         0x0301: _fixed(zcl.UINT24, 1),
         0x0302: _fixed(zcl.UINT24, 1000),

@@ -1,6 +1,7 @@
 """The Zigbee host that the board offers the firmware: addresses, joins, and ZCL in both ways."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from hubemu_firmware.board import ACKNOWLEDGED, LOG_WARNING, REJECTED
@@ -12,7 +13,7 @@ from ..esp32.storage import Storage
 from . import ezsp, zcl, zdo
 from .ezsp import Fields
 from .ezsp_host import HUB_ENDPOINT, EzspHost
-from .interview import Description, global_request, interview, read_requests
+from .interview import global_request, interview, read_requests
 from .outbox import Outbox, Request
 from .wire import ZDO_PROFILE, Malformed, address_of, eui64
 
@@ -40,7 +41,7 @@ class ZigbeeHost:
             clock,
             self._ezsp,
             heap,
-            lambda address: firmware().zigbee_may_command(address),
+            lambda address, ticket: firmware().zigbee_may_command(address, ticket),
             lambda ticket, outcome: firmware().command_progress(ticket, outcome),
         )
         self._addresses = {
@@ -48,13 +49,11 @@ class ZigbeeHost:
         }
         self._nodes = {address: node for node, address in self._addresses.items()}
         self._probe: dict[int, list[int]] = {}
-        self._permit_when_up: int | None = None
         self.radio_idle = self._outbox.send_next
         self.network_down = self._outbox.radio_lost
 
     def permit_joining(self, seconds: int, probe: dict[int, list[int]]) -> None:
         self._probe = probe
-        self._permit_when_up = None if self._ezsp.up else seconds
         if self._ezsp.up:
             self._ezsp.call("permitJoining", {"seconds": seconds})
 
@@ -119,8 +118,6 @@ class ZigbeeHost:
         self._outbox.last_tag = saved["tag"]
 
     def network_up(self) -> None:
-        if self._permit_when_up is not None:
-            self.permit_joining(self._permit_when_up, self._probe)
         self._firmware().zigbee_up()
         self._outbox.radio_found()
 
@@ -140,29 +137,17 @@ class ZigbeeHost:
             self._nodes[address], self._addresses[node] = node, address
             self._storage.put(f"{node:04x}", fields["eui64"])
             if fields["update"] == ezsp.UNSECURED_JOIN:
-                script = interview(node, self._probe)
-                self._ask(address, script, next(script))
+                interview(
+                    node,
+                    self._probe,
+                    partial(self._add, address),
+                    partial(self._firmware().zigbee_joined, address),
+                    lambda why: self._log(LOG_WARNING, "zigbee", f"Interview of {address}: {why}"),
+                )
 
     def _add(self, address: str, request: Request) -> bool:
         node = self._nodes.get(address)
         return node is not None and self._outbox.add(address, node, request)
-
-    def _ask(
-        self, address: str, script: Generator[Request, bytes, Description], request: Request
-    ) -> None:
-        def on_end(answer: bytes | None) -> None:
-            try:
-                if answer is None:
-                    raise Malformed("no answer")
-                self._ask(address, script, script.send(answer))
-            except StopIteration as done:
-                self._firmware().zigbee_joined(address, *done.value)
-            except Malformed as error:
-                self._log(LOG_WARNING, "zigbee", f"Interview of {address} failed: {error}")
-
-        request.on_end = on_end
-        if not self._add(address, request):
-            on_end(None)
 
     def _on_message(self, fields: Fields) -> None:
         node, cluster, message = fields["node"], fields["cluster"], fields["message"]
@@ -176,27 +161,24 @@ class ZigbeeHost:
         frame = zcl.decode(message)
         if frame.control & zcl.MANUFACTURER_SPECIFIC or not frame.control & zcl.FROM_SERVER:
             return
-        values, is_answer = _attributes_in(cluster, frame)
-        if values:
-            self._firmware().zigbee_attributes(address, fields["source_endpoint"], cluster, values)
+        records, is_answer = _attributes_in(cluster, frame)
+        if records:
+            self._firmware().zigbee_attributes(address, fields["source_endpoint"], cluster, records)
         if is_answer and self._outbox.expected(node, cluster, frame.sequence):
             self._outbox.answered(node, message, ACKNOWLEDGED if _succeeded(frame) else REJECTED)
 
 
-def _attributes_in(cluster: int, frame: zcl.Frame) -> tuple[dict[int, Any], bool]:
-    """The numbers that a message tells, and whether it is an answer and not the device's news."""
+def _attributes_in(cluster: int, frame: zcl.Frame) -> tuple[list[tuple[int, int, Any]], bool]:
+    """The values that a message tells, and whether it is an answer and not the device's news."""
     if frame.control & zcl.CLUSTER_SPECIFIC:
         if cluster == zcl.IAS_ZONE and frame.command == zcl.ZONE_STATUS_CHANGED:
-            return {zcl.ZONE_STATUS: zcl.decode_value(zcl.MAP16, frame.body, 0)[0]}, False
-        return {}, True
-    if frame.command == zcl.REPORT:
-        records = zcl.decode_records(frame.body)
+            status, _ = zcl.decode_value(zcl.MAP16, frame.body, 0)
+            return [(zcl.ZONE_STATUS, zcl.MAP16, status)], False
+    elif frame.command == zcl.REPORT:
+        return list(zcl.decode_records(frame.body)), False
     elif frame.command == zcl.READ_RESPONSE:
-        records = zcl.decode_read_results(frame.body)
-    else:
-        return {}, True
-    numbers = {each: value for each, _, value in records if not isinstance(value, str | bytes)}
-    return numbers, frame.command != zcl.REPORT
+        return list(zcl.decode_read_results(frame.body)), True
+    return [], True
 
 
 def _succeeded(frame: zcl.Frame) -> bool:

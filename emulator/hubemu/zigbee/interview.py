@@ -1,11 +1,11 @@
 """Finds out what a device that has just joined is."""
 
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from typing import Any
 
 from . import zcl, zdo
 from .outbox import Request
-from .wire import Malformed
+from .wire import Malformed, encode_ids
 
 # Few enough that any answer fits in one unfragmented message.
 _ATTRIBUTES_PER_READ = 8
@@ -14,6 +14,34 @@ Description = tuple[bool, list[dict[str, Any]]]
 
 
 def interview(
+    node: int,
+    probe: Mapping[int, Sequence[int]],
+    send: Callable[[Request], bool],
+    on_done: Callable[[bool, list[dict[str, Any]]], None],
+    on_failure: Callable[[str], None],
+) -> None:
+    questions = _questions(node, probe)
+
+    def ask(request: Request) -> None:
+        request.on_end = hear
+        if not send(request):
+            on_failure("no memory")
+
+    def hear(answer: bytes | None) -> None:
+        if answer is None:
+            on_failure("no answer")
+            return
+        try:
+            ask(questions.send(answer))
+        except StopIteration as done:
+            on_done(*done.value)
+        except Malformed as error:
+            on_failure(str(error))
+
+    ask(next(questions))
+
+
+def _questions(
     node: int, probe: Mapping[int, Sequence[int]]
 ) -> Generator[Request, bytes, Description]:
     """Yields requests, is sent their answers, and returns whether it sleeps and its endpoints."""
@@ -43,7 +71,7 @@ def global_request(endpoint: int, cluster: int, command: int, body: bytes) -> Re
 def read_requests(endpoint: int, cluster: int, attributes: Sequence[int]) -> list[Request]:
     return [
         global_request(
-            endpoint, cluster, zcl.READ, zcl.encode_ids(attributes[i : i + _ATTRIBUTES_PER_READ])
+            endpoint, cluster, zcl.READ, encode_ids(attributes[i : i + _ATTRIBUTES_PER_READ])
         )
         for i in range(0, len(attributes), _ATTRIBUTES_PER_READ)
     ]

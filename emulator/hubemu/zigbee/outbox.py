@@ -68,7 +68,7 @@ class Outbox:
         clock: Clock,
         radio: EzspHost,
         heap: Heap,
-        may_command: Callable[[str], bool],
+        may_command: Callable[[str, str], bool],
         progress: Callable[[str, str], None],
     ) -> None:
         self.last_tag = 0
@@ -145,7 +145,8 @@ class Outbox:
     def _send(self, queue: _Queue) -> None:
         request = queue.outstanding = (queue.commands or queue.others).popleft()
         if request.ticket is not None:
-            if self._clock.now > request.deadline or not self._may_command(queue.address):
+            overdue = request.deadline <= self._clock.now
+            if overdue or not self._may_command(queue.address, request.ticket):
                 self._end(queue, None, DROPPED)
                 return
             self._progress(request.ticket, SENT)

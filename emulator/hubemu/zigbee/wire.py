@@ -1,10 +1,14 @@
 """What all the Zigbee wire formats share."""
 
-from typing import NamedTuple
+import struct
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 ZDO_PROFILE = 0x0000
 HOME_AUTOMATION_PROFILE = 0x0104
 COORDINATOR = 0x0000
+
+_ID = struct.Struct("<H")
 
 
 class Malformed(ValueError):
@@ -28,3 +32,18 @@ def eui64(address: str) -> bytes:
 
 def address_of(eui: bytes) -> str:
     return eui[::-1].hex()
+
+
+def unpack(layout: struct.Struct, data: bytes, offset: int = 0) -> tuple[Any, ...]:
+    try:
+        return layout.unpack_from(data, offset)
+    except struct.error:
+        raise Malformed("truncated frame") from None
+
+
+def encode_ids(ids: Iterable[int]) -> bytes:
+    return b"".join(map(_ID.pack, ids))
+
+
+def decode_ids(body: bytes) -> list[int]:
+    return [unpack(_ID, body, offset)[0] for offset in range(0, len(body), _ID.size)]

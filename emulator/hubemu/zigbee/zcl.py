@@ -2,10 +2,10 @@
 
 import math
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from .wire import Malformed
+from .wire import Malformed, unpack
 
 CLUSTER_SPECIFIC, MANUFACTURER_SPECIFIC, FROM_SERVER, NO_DEFAULT_RESPONSE = 0x01, 0x04, 0x08, 0x10
 
@@ -42,7 +42,6 @@ _INTEGERS: dict[int, tuple[int, bool, int | None]] = {
     **{UINT8 + n - 1: (n, False, 256**n - 1) for n in range(1, 9)},
     **{INT16 + n - 2: (n, True, -(256**n // 2)) for n in range(1, 9)},
 }
-_ID = struct.Struct("<H")
 _ID_AND_BYTE = struct.Struct("<HB")
 _REPORTING = struct.Struct("<BHBHH")
 _FLOAT = struct.Struct("<f")
@@ -74,13 +73,6 @@ def decode(message: bytes) -> Frame:
     return Frame(message[0], message[start], message[start + 1], message[start + 2 :])
 
 
-def unpack(layout: struct.Struct, data: bytes, offset: int = 0) -> tuple[Any, ...]:
-    try:
-        return layout.unpack_from(data, offset)
-    except struct.error:
-        raise Malformed("truncated frame") from None
-
-
 def encode_value(zcl_type: int, value: Any) -> bytes:
     if zcl_type in _INTEGERS:
         size, signed, nothing = _INTEGERS[zcl_type]
@@ -108,14 +100,6 @@ def decode_value(zcl_type: int, data: bytes, offset: int) -> tuple[Any, int]:
         return None, offset + 1
     octets = _take(data, offset + 1, size)
     return octets.decode(errors="replace") if zcl_type == STRING else octets, offset + 1 + size
-
-
-def encode_ids(attributes: Iterable[int]) -> bytes:
-    return b"".join(map(_ID.pack, attributes))
-
-
-def decode_ids(body: bytes) -> list[int]:
-    return [unpack(_ID, body, offset)[0] for offset in range(0, len(body), _ID.size)]
 
 
 def encode_record(attribute: int, zcl_type: int, value: Any) -> bytes:

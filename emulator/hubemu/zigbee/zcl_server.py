@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from . import zcl
 from .clusters import DOOR_LOCK, Attribute, Cluster, InvalidValue
-from .wire import Malformed
+from .wire import Malformed, decode_ids, encode_ids
 
 if TYPE_CHECKING:
     from .node import Node
@@ -64,7 +64,7 @@ def _read(node: "Node", cluster_id: int, cluster: Cluster, body: bytes) -> list[
         raise Malformed("no attribute is named")
     node.body.catch_up()
     results = []
-    for attribute_id in zcl.decode_ids(body):
+    for attribute_id in decode_ids(body):
         attribute = cluster.attributes.get(attribute_id)
         if attribute is None:
             results.append(zcl.encode_read_result(attribute_id, None))
@@ -95,7 +95,7 @@ def _write(node: "Node", cluster_id: int, cluster: Cluster, body: bytes) -> list
             except InvalidValue:
                 status = zcl.INVALID_VALUE
         if status != zcl.SUCCESS:
-            failures.append(bytes((status,)) + zcl.encode_ids((attribute_id,)))
+            failures.append(bytes((status,)) + encode_ids((attribute_id,)))
     return failures
 
 
@@ -106,7 +106,7 @@ def _configure(node: "Node", cluster_id: int, cluster: Cluster, body: bytes) -> 
         if status == zcl.SUCCESS:
             node.reporter.configure(cluster_id, wanted)
         else:
-            failures.append(bytes((status, 0)) + zcl.encode_ids((wanted.attribute,)))
+            failures.append(bytes((status, 0)) + encode_ids((wanted.attribute,)))
     return failures
 
 

@@ -5,8 +5,7 @@ a status.
 import struct
 from collections.abc import Sequence
 
-from .wire import HOME_AUTOMATION_PROFILE, Malformed
-from .zcl import decode_ids, encode_ids, unpack
+from .wire import HOME_AUTOMATION_PROFILE, Malformed, decode_ids, encode_ids, unpack
 
 NWK_ADDRESS, IEEE_ADDRESS, NODE_DESCRIPTOR = 0x0000, 0x0001, 0x0002
 SIMPLE_DESCRIPTOR, ACTIVE_ENDPOINTS = 0x0004, 0x0005

@@ -4,8 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from . import zdo
-from .wire import Malformed
-from .zcl import unpack
+from .wire import Malformed, unpack
 
 if TYPE_CHECKING:
     from .node import Node

@@ -14,7 +14,8 @@ from hubemu.home.description import load_home
 from hubemu.home.kinds import KINDS, checked_value
 from hubemu.lan.entity_messages import ENTITY_TYPES
 from hubemu.mcp_client import McpClient, all_pages, effect_identity
-from hubemu.world import SETTLE_PATIENCE, Unplugged, World, copy_of
+from hubemu.template import Unplugged, copy_of
+from hubemu.world import SETTLE_PATIENCE, World
 from hubemu_firmware.board import INTERNAL
 from hubemu_firmware.capabilities import CAPABILITIES
 from hubemu_firmware.limits import MAX_DEPTH, MAX_ID_BYTES, MAX_REQUEST_BYTES
@@ -323,7 +324,7 @@ class Scenario:
         self.advance(30)
 
     def roll_the_epoch_over(self):
-        self.world.clock.jump_to((WRAP_MS - 5000) * MS)
+        self.world.clock.jump_to((WRAP_MS - 5000) * MS, SETTLE_PATIENCE)
         self.use_ids_across_the_next_seconds()
         self.read_everything()
 

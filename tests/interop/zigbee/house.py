@@ -9,7 +9,8 @@ from hubemu.home.description import load_home
 from hubemu.home.kinds import KINDS, checked_value
 from hubemu.link import FROM_HUB, TO_HUB
 from hubemu.mcp_client import McpClient, effect_identity
-from hubemu.world import SETTLE_PATIENCE, Unplugged, World
+from hubemu.template import Unplugged
+from hubemu.world import SETTLE_PATIENCE, World
 from hubemu.zigbee import ezsp
 from hubemu_cpc import Deframer
 

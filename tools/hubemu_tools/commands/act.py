@@ -31,7 +31,8 @@ def act(
     """
     with RemoteHub(choose_target(host, port)) as hub:
         device = _find_device(name_or_id, hub.devices())
-        writes = [parse_write(each, device.get("capabilities")) for each in assignments]
+        readings = hub.fields(device["deviceId"])
+        writes = [parse_write(each, readings) for each in assignments]
         results: list[Json] = []
         try:
             for write in writes:

@@ -14,6 +14,7 @@ import click
 
 from hubemu.identity import KEY_VARIABLE
 from hubemu.lan.listen import DEFAULT_PORT
+from hubemu.state_folder import StateFolder
 
 from .. import options
 from ..output import note, print_json, printable, say
@@ -64,14 +65,15 @@ def run(temp: bool, exit_with_stdin: bool, as_json: bool, **settings: Any) -> No
     with ExitStack() as stack:
         state = stack.enter_context(_temporary_folder()) if temp else options.state_path()
         hub = stack.enter_context(_boot(options.without_unset(state=state, key=key, **settings)))
+        notices = [] if StateFolder(state).running_at().key_is_stored else [_KEY_NOTICE]
         if as_json:
-            if key:
-                note(_KEY_NOTICE)
+            for notice in notices:
+                note(notice)
             print_json({"host": hub.host, "port": hub.port, "state": str(state)})
         else:
             say(
                 f"ready: {hub.name} at {hub.host}:{hub.port}, seed {hub.seed}, state in {state}",
-                *([_KEY_NOTICE] if key else []),
+                *notices,
                 "Ctrl-C stops it. In another terminal, try:",
                 *_suggestions(hub, state, has_mcp=settings["mcp"] != "none"),
             )

@@ -55,7 +55,7 @@ class _Watcher:
         self._position: Json = {}
         self._names: dict[str, str] = {}
         self._has_answered = False
-        self._is_waiting = False
+        self._failures = 0
 
     def follow(self, polls: Iterator[None]) -> Iterator[Json]:
         for _ in polls:
@@ -67,9 +67,10 @@ class _Watcher:
             except HubError as error:
                 if isinstance(error, UnknownSchema) or not self._has_answered:
                     raise
-                if not self._is_waiting:
+                # The first failure tells only that the old session is gone.
+                self._failures += 1
+                if self._failures == 2:
                     note(f"Waiting for the hub. {error}")
-                self._is_waiting = True
 
     def _poll(self, hub: RemoteHub) -> Iterator[Json]:
         more = True
@@ -78,7 +79,7 @@ class _Watcher:
             if unnamed := {each["deviceId"] for each in page["events"]} - self._names.keys():
                 listed = {device["deviceId"]: device["name"] for device in hub.devices()}
                 self._names |= {device_id: device_id for device_id in unnamed} | listed
-            self._has_answered, self._is_waiting = True, False
+            self._has_answered, self._failures = True, 0
             self._position, more = {"since": page["cursor"], "epoch": page["epoch"]}, page["more"]
             for event in page["events"]:
                 yield event | {"name": self._names[event["deviceId"]], "epoch": page["epoch"]}
