@@ -8,12 +8,12 @@ import msgspec
 from . import __version__
 from .errors import HubError, ProtocolError, ToolError
 
+MODERN_VERSION = "2026-07-28"
+VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
+MODERN_META = {VERSION_KEY: MODERN_VERSION, "io.modelcontextprotocol/clientCapabilities": {}}
+INITIALIZED = b'{"jsonrpc":"2.0","method":"notifications/initialized"}'
+
 _CLIENT_INFO = {"name": "hubemu", "version": __version__}
-_MODERN_VERSION = "2026-07-28"
-_MODERN_META = {
-    "io.modelcontextprotocol/protocolVersion": _MODERN_VERSION,
-    "io.modelcontextprotocol/clientCapabilities": {},
-}
 _MAX_PAGES = 100
 
 Result = dict[str, Any]
@@ -45,14 +45,14 @@ class McpClient:
 
     def _negotiate(self) -> Result:
         try:
-            found = self._send("server/discover", {"_meta": _MODERN_META})
-            if _MODERN_VERSION in found.get("supportedVersions", ()):
-                return {"_meta": _MODERN_META}
+            found = self._send("server/discover", {"_meta": MODERN_META})
+            if MODERN_VERSION in found.get("supportedVersions", ()):
+                return {"_meta": MODERN_META}
         except ProtocolError:
             pass
         hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": _CLIENT_INFO}
         self._send("initialize", hello)
-        self._exchange(b'{"jsonrpc":"2.0","method":"notifications/initialized"}')
+        self._exchange(INITIALIZED)
         return {}
 
     def _send(self, method: str, params: Result) -> Result:

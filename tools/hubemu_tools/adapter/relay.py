@@ -6,11 +6,12 @@ from typing import Any
 import msgspec
 
 from hubemu.errors import HubError, ProtocolError
+from hubemu.mcp_client import INITIALIZED
 from hubemu_firmware.errors import INTERNAL_ERROR, INVALID_REQUEST
 from hubemu_firmware.limits import MAX_REQUEST_BYTES
 
 from ..lan_client import NotSent, OutcomeUnknown
-from .jsonrpc import NOT_JSON, Json, encode, parse_request, reply_to
+from .jsonrpc import NOT_JSON, Json, parse_request, reply_to
 from .links import Link
 from .outline import outline
 
@@ -18,7 +19,6 @@ NOT_DELIVERED = 1001
 OUTCOME_UNKNOWN = -32000  # As the vendor's adapter has it, so that one client can handle both.
 
 _TOO_LARGE = f"A request may have at most {MAX_REQUEST_BYTES} bytes. This one was not sent."
-_INITIALIZED = encode({"jsonrpc": "2.0", "method": "notifications/initialized"})
 
 
 class NotDelivered(HubError):
@@ -95,7 +95,7 @@ class Relay:
             self._link.reopen()
             if self._initialize is not None:
                 self._link.exchange(self._initialize)
-                self._link.exchange(_INITIALIZED)
+                self._link.exchange(INITIALIZED)
         except HubError as error:
             self._link.close()
             raise NotDelivered(error) from None

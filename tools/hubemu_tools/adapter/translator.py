@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from hubemu.errors import HubError, ProtocolError
-from hubemu.mcp_client import all_pages, tool_body
+from hubemu.mcp_client import MODERN_META, VERSION_KEY, all_pages, tool_body
 from hubemu_firmware.errors import INVALID_REQUEST
 
 from ..lan_client import NotSent, OutcomeUnknown
@@ -17,8 +17,6 @@ from .links import Link
 from .relay import NotDelivered, Relay
 from .repair import is_blank, repair
 
-_VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
-_ERA_KEYS = (_VERSION_KEY, "io.modelcontextprotocol/clientCapabilities")
 _LIST_MEMBERS = {
     "tools/list": "tools",
     "resources/list": "resources",
@@ -229,9 +227,9 @@ def _without_blanks(request: Json) -> Json:
 def _era_of(params: Json) -> Json:
     """Parameters that put a request of our own in the same protocol revision as the client's."""
     meta: Any = params.get("_meta")
-    if type(meta) is not dict or _VERSION_KEY not in meta:
+    if type(meta) is not dict or VERSION_KEY not in meta:
         return {}
-    return {"_meta": {key: meta[key] for key in _ERA_KEYS if key in meta}}
+    return {"_meta": {key: meta[key] for key in MODERN_META if key in meta}}
 
 
 def _result_type(params: Json) -> Json:

@@ -5,16 +5,9 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from hubemu.mcp_client import Result, all_pages
+from hubemu.mcp_client import MODERN_META, Result, all_pages
 
 from .errors import BenchFailed
-
-REVISION = "2026-07-28"
-
-_META = {
-    "io.modelcontextprotocol/protocolVersion": REVISION,
-    "io.modelcontextprotocol/clientCapabilities": {},
-}
 
 
 class ToolCall(NamedTuple):
@@ -49,7 +42,7 @@ class Driver:
 
     def _request(self, method: str, params: Result) -> Result:
         self._last_id += 1
-        params = {**params, "_meta": _META}
+        params = {**params, "_meta": MODERN_META}
         request = {"jsonrpc": "2.0", "id": self._last_id, "method": method, "params": params}
         answer = self._exchange(msgspec.json.encode(request))
         try:

@@ -7,7 +7,8 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from .driver import REVISION
+from hubemu.mcp_client import MODERN_VERSION
+
 from .effort import Effort
 from .measure import Comparison, Figure, Measured
 
@@ -67,7 +68,8 @@ def _notes(report: Report) -> Iterator[str]:
             f"Medians of {report.effort.rounds} alternating rounds, over their lowest and highest."
             " A ratio above 1 is in our favour; the last column counts rounds that met the target."
         )
-        yield f"Calls are MCP {REVISION}, after {report.effort.warm_up_calls:,} to warm each side."
+        warm_up = report.effort.warm_up_calls
+        yield f"Calls are MCP {MODERN_VERSION}, after {warm_up:,} to warm each side."
     yield f"Machine: {report.machine}"
     yield "Versions: " + ", ".join(f"{name} {version}" for name, version in report.versions.items())
 
