@@ -89,7 +89,7 @@ class Clock:
 
     def _add(
         self, owner: "Timers", key: Hashable, name: str, delay: int, payload: Any, background: bool
-    ) -> None:
+    ) -> Hashable:
         self._serial += 1
         key = key or self._serial
         entry = (self.now + delay, self._serial, owner, key, name, payload, background)
@@ -103,6 +103,7 @@ class Clock:
             heap[:] = [each for each in heap if each[2].pending.get(each[3]) is each]
             heapify(heap)
             self._compact_at = 2 * len(heap) + 64
+        return key
 
     def _run_awaited(self, limit: int) -> None:
         heap = self._heap
@@ -149,9 +150,9 @@ class Timers:
             self.cancel(name)
         self.clock._add(self, name, name, delay, None, background)
 
-    def post(self, name: str, delay: int, payload: Any) -> None:
-        """Put something in flight. Any number may share a name."""
-        self.clock._add(self, None, name, delay, payload, False)
+    def post(self, name: str, delay: int, payload: Any, background: bool = False) -> Hashable:
+        """Put something in flight. Any number may share a name, so `cancel` takes the result."""
+        return self.clock._add(self, None, name, delay, payload, background)
 
     def cancel(self, name: Hashable) -> None:
         entry = self.pending.pop(name, None)

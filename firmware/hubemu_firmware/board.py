@@ -23,6 +23,11 @@ REJECTED = "rejected"
 UNPROVEN = "unproven"  # It left the hub and no answer came: it may or may not have run.
 DROPPED = "dropped"  # It never left the hub.
 
+# The sorts of element in a Matter cluster.
+ATTRIBUTE = "attribute"
+COMMAND = "command"
+EVENT = "event"
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence, Sized
@@ -33,6 +38,9 @@ if TYPE_CHECKING:
     Attributes = dict[int, Any]  # By ID. None stands for the type's "no value".
     Record = tuple[int, int, Any]  # Attribute, ZCL type, value.
     Report = tuple[int, int, int]  # Attribute, ZCL type, longest silence in seconds (0: any).
+    MatterPath = tuple[int | None, int | None, int | None]  # Endpoint, cluster, element. None: all.
+    # Endpoint, cluster, element, status, cluster's status, anonymous TLV, event number.
+    MatterReport = tuple[int, int, int, int | None, int | None, bytes | None, int | None]
 
     class Json(Protocol):
         """Strict JSON. MicroPython's own parser accepts much that is not JSON."""
@@ -113,6 +121,75 @@ if TYPE_CHECKING:
             ticket: str,
         ) -> bool: ...
 
+    class Matter(Protocol):
+        """The controller, which owns the fabric and its keys. A node is 16 hex digits.
+
+        False means that there is no memory for a request. Any other ends in one `matter_finished`
+        with its ticket, unless it is cancelled. Writes and invocations go to a node one at a time,
+        in order, and are never repeated. No method calls back into the firmware.
+        """
+
+        def nodes(self) -> list[str]: ...
+
+        def access(self, cluster: int, sort: str, element: int) -> Plain | None:
+            """What the standard asks of writing an attribute or invoking a command.
+
+            `administer` and `timed`, or None for an element that it does not know.
+            """
+
+        def commission(self, code: str, address: str, ticket: str) -> bool:
+            """Without an address the node is looked for. The result has `node`."""
+
+        def share(self, node: str, seconds: int, ticket: str) -> bool:
+            """Open a commissioning window. The result has `code` and `qr`."""
+
+        def remove(self, node: str, ticket: str) -> bool:
+            """Take the node off the fabric and, if it agrees, forget it."""
+
+        def forget(self, node: str) -> None: ...
+
+        def follow(
+            self,
+            node: str,
+            attributes: Sequence[tuple[int, int]],
+            events: Sequence[tuple[int, int]],
+            interval_s: int,
+        ) -> None:
+            """Until the next boot, keep up a subscription to these clusters' elements.
+
+            `matter_described` comes before its first reports, and when endpoints come or go.
+            Reports have an empty ticket, and no event from before the subscription.
+            """
+
+        def read(
+            self,
+            node: str,
+            sort: str,
+            paths: Sequence[MatterPath],
+            since: int | None,
+            ticket: str,
+        ) -> bool:
+            """Attributes, or events from number `since` on. An empty ticket hears of no end."""
+
+        def subscribe(
+            self,
+            node: str,
+            sort: str,
+            paths: Sequence[MatterPath],
+            since: int | None,
+            interval_s: int,
+            ticket: str,
+        ) -> bool:
+            """Active from its first `matter_reports`. It finishes only by failing or lapsing."""
+
+        def command(
+            self, node: str, sort: str, path: MatterPath, tlv: bytes, timed_ms: int, ticket: str
+        ) -> bool:
+            """Write an attribute or invoke a command. The answer comes as one report."""
+
+        def cancel(self, ticket: str) -> None:
+            """Hear no more of a request. A command that has not left the hub never will."""
+
     class Board(Protocol):
         @property
         def settings(self) -> Plain:
@@ -128,6 +205,8 @@ if TYPE_CHECKING:
         def lan(self) -> Lan: ...
         @property
         def zigbee(self) -> Zigbee: ...
+        @property
+        def matter(self) -> Matter: ...
 
         def now_ms(self) -> int:
             """A 64-bit counter that need not start at zero."""
@@ -172,3 +251,38 @@ if TYPE_CHECKING:
             """Asked just before a queued command goes to the radio."""
 
         def command_progress(self, ticket: str, outcome: str) -> None: ...
+
+        def matter_pair(self, code: str, record: Plain) -> int:
+            """Add a device that is not in the owner's list. Returns the number of a job.
+
+            `record` may give `name`, `roomId` and `roomName`.
+            """
+
+        def matter_share(self, device_id: str, seconds: int) -> int: ...
+
+        def matter_remove(self, device_id: str, force: bool) -> int:
+            """With `force`, a node that does not answer is forgotten all the same."""
+
+        def matter_job(self, job: int) -> Plain | None:
+            """None while it runs. Then, once: `error`, or `devices`, or `code` and `qr`."""
+
+        def matter_described(self, node: str, about: Plain, endpoints: list[Plain]) -> None:
+            """`about` has Basic Information's `vendor`, `product` and `label`, where given.
+
+            An endpoint has `id`, `parent` (None for the root), `types` (ID and revision each),
+            `clients`, `parts`, a bridged device's `label` and `uniqueId` where given, and
+            `clusters`. That maps a server's ID to `features`, `revision`, `attributes`, `accepted`,
+            `generated` and `events`, each None if the node does not tell.
+            """
+
+        def matter_reports(self, node: str, ticket: str, reports: list[MatterReport]) -> None:
+            """None at all is a subscription's keep-alive."""
+
+        def matter_lapsed(self, node: str) -> None:
+            """The subscription of `follow` is lost. The controller goes on trying to renew it."""
+
+        def matter_may_command(self, node: str, ticket: str) -> bool:
+            """Asked just before a write or invocation leaves. If True, it then counts as sent."""
+
+        def matter_finished(self, ticket: str, outcome: str, result: Plain) -> None:
+            """ACKNOWLEDGED, or REJECTED, UNPROVEN or DROPPED with an `error` in words."""

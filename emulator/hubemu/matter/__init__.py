@@ -1,0 +1,1 @@
+"""Matter: one stack for the hub's controller and for the devices in the house."""

@@ -1,0 +1,1 @@
+"""What carries Matter's datagrams, and how nodes find each other."""
