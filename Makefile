@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
-PEERS := .peers/python/ready .peers/node/ready .peers/micropython/ready
+PEERS := .peers/python/ready .peers/node/ready .peers/micropython/ready .peers/chip/ready
 
 .PHONY: run test interop lint bench clean
 
@@ -20,7 +20,7 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(READY) .peers/node/ready
+bench: $(READY) .peers/node/ready .peers/chip/ready
 	$(BIN)/hubctl bench --node-modules .peers/node/node_modules $(ARGS)
 
 clean:
@@ -40,7 +40,15 @@ $(READY): pyproject.toml
 .peers/node/ready: Makefile
 	mkdir -p .peers/node
 	npm install --silent --no-package-lock --prefix .peers/node \
-		@modelcontextprotocol/server@2.6.0 zod@4 esphome-client@2.0.0
+		@modelcontextprotocol/server@2.6.0 zod@4 esphome-client@2.0.0 \
+		@matter/main@0.18.2 matter-model-1.5@npm:@matter/model@0.17.4
+	touch $@
+
+# The official Matter SDK. It loads libnl-3, libnl-route-3 and GLib from the system.
+.peers/chip/ready: Makefile
+	$(PYTHON) -m venv .peers/chip
+	.peers/chip/bin/pip install --quiet \
+		home-assistant-chip-core==2025.7.0 home-assistant-chip-clusters==2025.7.0
 	touch $@
 
 # With a Node of its own, since esphome-client does not run on Node 20.

@@ -10,6 +10,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 PEER_PYTHON = ROOT / ".peers/python/bin/python"
+CHIP_PYTHON = ROOT / ".peers/chip/bin/python"
 NODE_MODULES = ROOT / ".peers/node/node_modules"
 MICROPYTHON = ROOT / ".peers/micropython/bin/micropython"
 NODE = ROOT / ".peers/micropython/bin/node"
