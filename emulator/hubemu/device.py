@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from .clock import SECOND
 from .gate import Gate
 from .home.kinds import State, capability_of, checked_value, key_of
-from .world import Fixture
+from .house import Fixture
 
 
 class Command(NamedTuple):
@@ -26,6 +26,7 @@ class Device:
         self.name = fixture.entry.name
         self.room = fixture.entry.room
         self.kind = fixture.entry.kind
+        self.via = fixture.entry.via
         self.link = fixture.node.link
         self._body = fixture.body
         self._gate = gate
@@ -52,11 +53,12 @@ class Device:
 
     def set(self, capability: str, /, **values: Any) -> None:
         """Change the device as a person or the weather would. It then reports, if it can."""
-        capability = capability_of(self.kind, capability)
+        quantities = self._body.quantities
+        capability = capability_of(self.kind, quantities, capability)
         checked = {}
         for given, value in values.items():
-            key = key_of(self.kind, capability, given)
-            checked[key] = checked_value(self.kind, capability, key, value)
+            key = key_of(quantities, capability, given)
+            checked[key] = checked_value(quantities, capability, key, value)
         with self._gate:
             for key, value in checked.items():
                 self._body.set(capability, key, value)

@@ -94,7 +94,11 @@ def test_an_id_follows_the_name_alone_unless_it_is_given(load):
         ("    kind: color-light\n", "", r":3: This device needs a kind"),
         ("    room: Küche", "    name: Other", r":4: name is given twice"),
         ("    room: Küche", "\troom: Küche", r":4: Not YAML: .* not tabs"),
-        ("    room: Küche", "    via: zwave", r":4: Unknown link 'zwave'. Choose from zigbee"),
+        (
+            "    room: Küche",
+            "    via: zwave",
+            r":4: Unknown link 'zwave'. Choose from zigbee, wifi, thread",
+        ),
         ("    room: Küche", "    tenant: 12", r":4: tenant is a UUID"),
         ("Heating", "café LAMP", r":7: .* same name as the device at .*:3"),
         ("Heating", "x" * 121, r":7: A name has 1 to 120 characters"),

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..clock import MS, SECOND, Clock
-from .kinds import KINDS, State, default_state
+from .kinds import KINDS, Quantities, State, default_state
 
 _COMMANDS_KEPT = 10_000
 
@@ -13,16 +13,23 @@ _COMMANDS_KEPT = 10_000
 class Body:
     """`state` is what an onlooker would see. `inner` is the rest, such as a motor's target."""
 
-    def __init__(self, clock: Clock, serial: str, name: str, kind: str) -> None:
+    def __init__(
+        self, clock: Clock, serial: str, name: str, kind: str, quantities: Quantities
+    ) -> None:
         self.kind = kind
-        self.on_battery = "battery" in KINDS[kind]
-        self.state: State = default_state(kind)
+        self.quantities = quantities
+        self.on_battery = "battery" in quantities
+        self.state: State = default_state(quantities)
         self.inner: dict[str, Any] = {}
         self.commands: deque[tuple[int, str, str, Any]] = deque(maxlen=_COMMANDS_KEPT)
         self.on_change: Callable[[], None] = lambda: None
         self.on_occurrence: Callable[[], None] = lambda: None
         self._clock = clock
         self._timers = clock.timers(f"device {serial}", self._on_timer, name)
+
+    @property
+    def in_motion(self) -> bool:
+        return bool(self._timers.pending)
 
     def set(self, capability: str, key: str, value: Any) -> None:
         """A person or nature changes something, at once."""
@@ -37,6 +44,15 @@ class Body:
         self.commands.append((self._clock.now, capability, key, value))
         self._carry_out(capability, key, value)
         self.on_change()
+
+    def adjust(self, capability: str, key: str, value: Any) -> None:
+        """Carry out a command that changes one value and no other, such as a level alone."""
+        self.commands.append((self._clock.now, capability, key, value))
+        self.set(capability, key, value)
+
+    def halt(self) -> None:
+        """Stop for good."""
+        self._timers.clear()
 
     def catch_up(self) -> None:
         """Bring the values that change all the time up to now."""
@@ -79,8 +95,11 @@ class Lock(Body):
     _BOLT_TIME = 1_500 * MS
 
     def _carry_out(self, capability: str, key: str, value: Any) -> None:
-        self.inner["target"] = value
-        self._timers.set("bolt", self._BOLT_TIME)
+        if capability == "lock":
+            self.inner["target"] = value
+            self._timers.set("bolt", self._BOLT_TIME)
+        else:
+            super()._carry_out(capability, key, value)
 
     def _after_set(self, capability: str, key: str, value: Any) -> None:
         if key == "locked":
@@ -102,8 +121,11 @@ class Cover(Body):
             cover["moving"] = travelled < abs(distance)
 
     def _carry_out(self, capability: str, key: str, value: Any) -> None:
-        position = self.state["cover"]["position"]
-        self._move_to({"open": 100, "close": 0, "stop": position}.get(key, value))
+        if capability == "cover":
+            position = self.state["cover"]["position"]
+            self._move_to({"open": 100, "close": 0, "stop": position}.get(key, value))
+        else:
+            super()._carry_out(capability, key, value)
 
     def _after_set(self, capability: str, key: str, value: Any) -> None:
         if key == "position":
@@ -152,16 +174,34 @@ class Button(Body):
             self.on_occurrence()
 
 
-_BODIES: dict[str, type[Body]] = {
-    "light": Dimmable,
-    "color-light": Dimmable,
-    "fan": Dimmable,
+# The capabilities that need a mechanism. A body has only one, and the first here wins.
+_MECHANISMS: dict[str, type[Body]] = {
     "lock": Lock,
     "cover": Cover,
-    "plug": Plug,
+    "light": Dimmable,
+    "fan": Dimmable,
+    "energy": Plug,
     "button": Button,
 }
 
 
-def make_body(clock: Clock, serial: str, name: str, kind: str) -> Body:
-    return _BODIES.get(kind, Body)(clock, serial, name, kind)
+def make_body(
+    clock: Clock, serial: str, name: str, kind: str, quantities: Quantities | None = None
+) -> Body:
+    """`quantities` are the kind's own unless they are given."""
+    quantities = KINDS[kind] if quantities is None else quantities
+    return _mechanism(quantities)(clock, serial, name, kind, quantities)
+
+
+def within_one_body(quantities: Quantities) -> Quantities:
+    """Without the capabilities that would need a second mechanism."""
+    mechanism = _mechanism(quantities)
+    return {
+        capability: by_key
+        for capability, by_key in quantities.items()
+        if _MECHANISMS.get(capability, mechanism) is mechanism
+    }
+
+
+def _mechanism(quantities: Quantities) -> type[Body]:
+    return next((_MECHANISMS[each] for each in _MECHANISMS if each in quantities), Body)

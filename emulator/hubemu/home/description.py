@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,7 +12,7 @@ from uuid import UUID, uuid5
 from ..document import MAX_BYTES, Item, from_python, from_yaml
 from ..errors import HomeError
 from ..spelling import choose, folded, shown
-from .kinds import KINDS, State, capability_of, checked_value, key_of
+from .kinds import KINDS, Quantities, State, capability_of, checked_value, key_of
 
 FORMAT_VERSION = 1
 MAX_DEVICES = 2000
@@ -20,13 +20,17 @@ MAX_NAME_LENGTH = 120
 
 _NAMESPACE = UUID("6f1d0c53-1b0e-4c55-9d57-7a4a1e6b8c20")
 _HOME_KEYS = ("version", "tenant", "property", "devices")
-_DEVICE_KEYS = ("name", "room", "kind", "via", "state", "id", "tenant", "property")
-_LINKS = ("zigbee",)
+_COMMON_KEYS = ("name", "room", "via", "state", "id", "tenant", "property")
+_MATTER_KEYS = ("matter_type", "features", "clusters", "elements", "attributes")
+_DEVICE_KEYS = (*_COMMON_KEYS, "kind", *_MATTER_KEYS)
+_LINKS = ("zigbee", "wifi", "thread")
 
 HomeSource = str | os.PathLike[str] | Mapping[str, Any] | None
 
 
 class DeviceEntry(NamedTuple):
+    """With a `matter_type`, `kind` is that type's name. Clusters and elements go by name."""
+
     id: str
     name: str
     room: str | None
@@ -35,6 +39,11 @@ class DeviceEntry(NamedTuple):
     tenant: str
     property: str
     state: State
+    matter_type: int | None = None
+    features: Mapping[str, list[str]] = {}
+    clusters: Sequence[str] = ()
+    elements: Mapping[str, list[str]] = {}
+    attributes: Mapping[str, dict[str, Any]] = {}
 
 
 class Home(NamedTuple):
@@ -61,7 +70,7 @@ def load_home(source: HomeSource) -> Home:
 
 def as_document(home: Home) -> dict[str, Any]:
     """A dict that `load_home` turns into the same home."""
-    devices = [entry._asdict() for entry in home.devices]
+    devices = [_as_device(entry) for entry in home.devices]
     return {"version": FORMAT_VERSION, **home._asdict(), "devices": devices}
 
 
@@ -69,10 +78,32 @@ def room_id(room: str) -> str:
     return _stable_id("room", room)
 
 
+def address_of(entry: DeviceEntry) -> str:
+    """Another kind, link, type or feature set under the same ID is other hardware."""
+    hardware = entry.kind
+    if entry.matter_type is not None:
+        features, elements = sorted(entry.features.items()), sorted(entry.elements.items())
+        hardware = repr((entry.matter_type, features, entry.clusters, elements))
+    return radio_address(entry.id, hardware if entry.via == "zigbee" else f"{hardware} {entry.via}")
+
+
 @lru_cache(maxsize=4 * MAX_DEVICES)
-def radio_address(device_id: str, kind: str) -> str:
-    """A locally administered EUI-64. Another kind under the same ID is other hardware."""
-    return "02" + hashlib.sha256(f"{device_id} {kind}".encode()).hexdigest()[:14]
+def radio_address(device_id: str, hardware: str) -> str:
+    """A locally administered EUI-64."""
+    return "02" + hashlib.sha256(f"{device_id} {hardware}".encode()).hexdigest()[:14]
+
+
+def quantities_of(entry: DeviceEntry) -> Quantities:
+    if entry.matter_type is None:
+        return KINDS[entry.kind]
+    from ..matter.devices import blueprint_of
+
+    return blueprint_of(entry).quantities
+
+
+def _as_device(entry: DeviceEntry) -> dict[str, Any]:
+    keys = ("kind",) if entry.matter_type is None else _MATTER_KEYS
+    return {key: getattr(entry, key) for key in (*_COMMON_KEYS, *keys)}
 
 
 @cache
@@ -116,33 +147,49 @@ def _read_device(item: Item, tenant: str, property_id: str) -> DeviceEntry:
     fields = item.fields("device", _DEVICE_KEYS)
     if "name" not in fields:
         raise item.error("This device needs a name.")
-    if "kind" not in fields:
-        raise item.error(f"This device needs a kind: {', '.join(KINDS)}.")
+    if "kind" not in fields and "matter_type" not in fields:
+        raise item.error(f"This device needs a kind ({', '.join(KINDS)}) or a matter_type.")
     name = _name(fields["name"], "name")
-    kind = _choice(fields["kind"], "kind", KINDS)
-    return DeviceEntry(
+    usual_link = "zigbee" if "kind" in fields else "wifi"
+    entry = DeviceEntry(
         id=_uuid(fields, "id", _stable_id("device", name)),
         name=name,
         room=_name(fields["room"], "room") if "room" in fields else None,
-        kind=kind,
-        via=_choice(fields["via"], "link", _LINKS) if "via" in fields else _LINKS[0],
+        kind=_choice(fields["kind"], "kind", KINDS) if "kind" in fields else "",
+        via=_choice(fields["via"], "link", _LINKS) if "via" in fields else usual_link,
         tenant=_uuid(fields, "tenant", tenant),
         property=_uuid(fields, "property", property_id),
-        state=_read_state(fields["state"], kind) if "state" in fields else {},
+        state={},
     )
+    if "kind" in fields:
+        for key in _MATTER_KEYS:
+            if key in fields:
+                raise fields[key].error(
+                    f"A device with a kind has no {key}. Give a matter_type in place of the kind."
+                )
+    elif entry.via == "zigbee":
+        raise fields["via"].error("A device with a matter_type is via wifi or thread, not zigbee.")
+    else:
+        from .matter_keys import with_matter_keys
+
+        entry = with_matter_keys(entry, fields)
+    if "state" in fields:
+        entry = entry._replace(state=_read_state(fields["state"], entry))
+    return entry
 
 
-def _read_state(item: Item, kind: str) -> State:
+def _read_state(item: Item, entry: DeviceEntry) -> State:
     state: State = {}
+    quantities = quantities_of(entry)
     for given_capability, values in item.entries("state"):
         with given_capability.blamed():
-            capability = capability_of(kind, given_capability.value)
+            capability = capability_of(entry.kind, quantities, given_capability.value)
         for given_key, given in values.entries(capability):
             with given_key.blamed():
-                key = key_of(kind, capability, given_key.value)
+                key = key_of(quantities, capability, given_key.value)
             if key in state.setdefault(capability, {}):
                 raise given_key.error(f"{capability}.{key} is given twice.")
-            if KINDS[kind][capability][key].choices:
+            if quantities[capability][key].choices:
                 value: Any = given.text(key)
             elif given.is_mapping:
                 value = {
@@ -151,7 +198,7 @@ def _read_state(item: Item, kind: str) -> State:
             else:
                 value = given.scalar(key)
             with given.blamed():
-                state[capability][key] = checked_value(kind, capability, key, value)
+                state[capability][key] = checked_value(quantities, capability, key, value)
     return state
 
 

@@ -18,6 +18,8 @@ class Quantity(NamedTuple):
     derived: bool = False  # It follows from the others, and cannot be set.
 
 
+Quantities = dict[str, dict[str, Quantity]]
+
 _OFF = Quantity(False)
 _TEMPERATURE = Quantity(21.0, (-273, 327), measured=True)
 _BATTERY = {"battery": {"level": Quantity(100, measured=True)}}
@@ -25,7 +27,7 @@ _DIMMABLE = {"power": _OFF, "brightness": Quantity(100)}
 _HUE, _SATURATION = Quantity(0.0, (0, 360)), Quantity(0.0)
 GESTURES = ("hold", "single", "double", "triple", "long")
 
-KINDS: dict[str, dict[str, dict[str, Quantity]]] = {
+KINDS: dict[str, Quantities] = {
     "light": {"light": _DIMMABLE},
     "color-light": {
         "light": {
@@ -83,24 +85,24 @@ KINDS: dict[str, dict[str, dict[str, Quantity]]] = {
 }
 
 
-def default_state(kind: str) -> State:
+def default_state(quantities: Quantities) -> State:
     return {
-        capability: {key: quantity.default for key, quantity in quantities.items()}
-        for capability, quantities in KINDS[kind].items()
+        capability: {key: quantity.default for key, quantity in by_key.items()}
+        for capability, by_key in quantities.items()
     }
 
 
-def capability_of(kind: str, given: object) -> str:
-    return choose(f"{kind} capability", given, KINDS[kind])
+def capability_of(kind: str, quantities: Quantities, given: object) -> str:
+    return choose(f"{kind} capability", given, quantities)
 
 
-def key_of(kind: str, capability: str, given: object) -> str:
-    return choose(f"{capability} key", given, KINDS[kind][capability])
+def key_of(quantities: Quantities, capability: str, given: object) -> str:
+    return choose(f"{capability} key", given, quantities[capability])
 
 
-def checked_value(kind: str, capability: str, key: str, value: Any) -> Any:
-    """The value as the device would hold it."""
-    quantity = KINDS[kind][capability][key]
+def checked_value(owner: str | Quantities, capability: str, key: str, value: Any) -> Any:
+    """The value as a device of this kind, or with these quantities, would hold it."""
+    quantity = (KINDS[owner] if isinstance(owner, str) else owner)[capability][key]
     name = f"{capability}.{key}"
     if quantity.derived:
         raise HomeError(f"{name} follows from the device's other values, and cannot be set.")

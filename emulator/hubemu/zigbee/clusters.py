@@ -1,10 +1,10 @@
 """The clusters that emulated devices serve, as views of their bodies."""
 
-import math
 import struct
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ..home import conversions as units
 from ..home.kinds import GESTURES
 from . import zcl
 from .wire import unpack
@@ -18,10 +18,6 @@ DOOR_LOCK = 0x0101
 _BYTE = struct.Struct("<B")
 _WORD = struct.Struct("<H")
 _HUE_AND_SATURATION = {0x06: struct.Struct("<BB"), 0x43: struct.Struct("<HB")}
-_SYSTEM_MODES = {"off": 0, "auto": 1, "cool": 3, "heat": 4}
-_FAN_OFF, _FAN_ON = 0, 4  # Between them lie low, medium and high.
-_COLDEST_MIREDS, _WARMEST_MIREDS = 154, 500
-_LOWEST_SETPOINT, _HIGHEST_SETPOINT = 500, 3500
 
 
 class InvalidValue(Exception):
@@ -62,10 +58,6 @@ def _shows(
     return Attribute(zcl_type, read, write)
 
 
-def _times(factor: float) -> Callable[[float], int]:
-    return lambda value: round(value * factor)
-
-
 def _does(capability: str, key: str, value: Any = None) -> Callable[["Node", bytes], None]:
     return lambda node, payload: node.body.command(capability, key, value)
 
@@ -93,25 +85,22 @@ def _on_off(capability: str) -> Cluster:
 def _level(capability: str, key: str) -> Cluster:
     def move_with_on_off(node: "Node", payload: bytes) -> None:
         level = _within(unpack(_BYTE, payload)[0], 0, 254)
-        node.body.command(capability, key, round(level / 2.54))
+        node.body.command(capability, key, units.to_percent(level))
 
-    current = _shows(zcl.UINT8, capability, key, lambda percent: max(1, round(percent * 2.54)))
+    current = _shows(zcl.UINT8, capability, key, units.to_level)
     return Cluster({0x0000: current}, {0x04: move_with_on_off})
 
 
 def _move_to_temperature(node: "Node", payload: bytes) -> None:
-    mireds = min(max(unpack(_WORD, payload)[0], _COLDEST_MIREDS), _WARMEST_MIREDS)
-    # Many temperatures share these mireds. Show the roundest, which is likely what was meant.
-    candidates = (int(round(1e6 / mireds, digits)) for digits in (-2, -1, 0))
-    kelvin = next(each for each in candidates if round(1e6 / each) == mireds)
-    node.body.command("light", "colorTemp", kelvin)
+    mireds = min(max(unpack(_WORD, payload)[0], units.COLDEST_MIREDS), units.WARMEST_MIREDS)
+    node.body.command("light", "colorTemp", units.to_kelvin(mireds))
 
 
 def _move_to_color(command: int, full_circle: int) -> Callable[["Node", bytes], None]:
     def move(node: "Node", payload: bytes) -> None:
         hue, saturation = unpack(_HUE_AND_SATURATION[command], payload)
-        degrees = round(_within(hue, 0, full_circle) * 360 / full_circle)
-        percent = round(_within(saturation, 0, 254) / 2.54)
+        degrees = units.to_degrees(_within(hue, 0, full_circle), full_circle)
+        percent = units.to_percent(_within(saturation, 0, 254))
         node.body.command("light", "color", {"h": degrees, "s": percent})
 
     return move
@@ -122,21 +111,13 @@ def _go_to_lift(node: "Node", payload: bytes) -> None:
     node.body.command("cover", "position", 100 - closed)
 
 
-def _cover_motion(node: "Node") -> int:
-    """Bits 0-1 are for the whole cover and 2-3 for its lift: 1 opening, 2 closing."""
-    cover = node.body.state["cover"]
-    if not cover["moving"]:
-        return 0
-    return 0b0101 if node.body.inner["target"] > cover["position"] else 0b1010
-
-
 def _write_setpoint(node: "Node", value: int | None) -> None:
-    degrees = _within(value, _LOWEST_SETPOINT, _HIGHEST_SETPOINT) / 100
+    degrees = _within(value, units.LOWEST_SETPOINT, units.HIGHEST_SETPOINT) / 100
     node.body.command("thermostat", "setpoint", degrees)
 
 
 def _write_mode(node: "Node", value: int | None) -> None:
-    names = [name for name, number in _SYSTEM_MODES.items() if number == value]
+    names = [name for name, number in units.SYSTEM_MODES.items() if number == value]
     if not names:
         raise InvalidValue
     node.body.command("thermostat", "mode", names[0])
@@ -144,15 +125,15 @@ def _write_mode(node: "Node", value: int | None) -> None:
 
 def _fan_mode(node: "Node") -> int:
     fan = node.body.state["fan"]
-    return max(1, math.ceil(fan["speed"] * 3 / 100)) if fan["power"] else 0
+    return max(1, units.to_fan_mode(fan["speed"])) if fan["power"] else 0
 
 
 def _write_fan_mode(node: "Node", value: int | None) -> None:
-    mode = _within(value, _FAN_OFF, _FAN_ON)
-    if mode in (_FAN_OFF, _FAN_ON):
-        node.body.command("fan", "power", mode == _FAN_ON)
+    mode = _within(value, units.FAN_OFF, units.FAN_ON)
+    if mode in (units.FAN_OFF, units.FAN_ON):
+        node.body.command("fan", "power", mode == units.FAN_ON)
     else:
-        node.body.command("fan", "speed", mode * 100 // 3)
+        node.body.command("fan", "speed", units.to_fan_speed(mode))
 
 
 def _enroll(node: "Node", payload: bytes) -> None:
@@ -189,21 +170,21 @@ _BASIC = Cluster(
         0x0007: Attribute(zcl.ENUM8, lambda node: 3 if node.sleepy else 1),
     }
 )
-_BATTERY = {0x0001: Cluster({0x0021: _shows(zcl.UINT8, "battery", "level", _times(2))})}
+_BATTERY = {0x0001: Cluster({0x0021: _shows(zcl.UINT8, "battery", "level", units.times(2))})}
 _DIMMABLE = {0x0006: _on_off("light"), 0x0008: _level("light", "brightness")}
 _COLOR_MODE = Attribute(zcl.ENUM8, lambda node: 0 if node.body.inner.get("shows_color") else 2)
 _COLOR = Cluster(
     {
-        0x0000: _shows(zcl.UINT8, "light", "color", lambda color: round(color["h"] * 254 / 360)),
-        0x0001: _shows(zcl.UINT8, "light", "color", lambda color: round(color["s"] * 2.54)),
-        0x0007: _shows(zcl.UINT16, "light", "colorTemp", lambda kelvin: round(1e6 / kelvin)),
+        0x0000: _shows(zcl.UINT8, "light", "color", lambda color: units.to_hue(color["h"])),
+        0x0001: _shows(zcl.UINT8, "light", "color", lambda color: units.to_scale(color["s"])),
+        0x0007: _shows(zcl.UINT16, "light", "colorTemp", units.to_mireds),
         0x0008: _COLOR_MODE,
         0x4000: _shows(
-            zcl.UINT16, "light", "color", lambda color: min(0xFFFE, round(color["h"] / 360 * 2**16))
+            zcl.UINT16, "light", "color", lambda color: units.to_enhanced_hue(color["h"])
         ),
         0x400A: _fixed(zcl.MAP16, 0b10011),
-        0x400B: _fixed(zcl.UINT16, _COLDEST_MIREDS),
-        0x400C: _fixed(zcl.UINT16, _WARMEST_MIREDS),
+        0x400B: _fixed(zcl.UINT16, units.COLDEST_MIREDS),
+        0x400C: _fixed(zcl.UINT16, units.WARMEST_MIREDS),
     },
     {
         0x06: _move_to_color(0x06, 254),
@@ -222,9 +203,9 @@ _METERING = Cluster(
 _ELECTRICAL = Cluster(
     {
         0x0000: _fixed(zcl.MAP32, 0b1001),
-        0x0505: _shows(zcl.UINT16, "energy", "voltage", _times(10)),
-        0x0508: _shows(zcl.UINT16, "energy", "current", _times(1000)),
-        0x050B: _shows(zcl.INT16, "energy", "power", _times(10)),
+        0x0505: _shows(zcl.UINT16, "energy", "voltage", units.times(10)),
+        0x0508: _shows(zcl.UINT16, "energy", "current", units.times(1000)),
+        0x050B: _shows(zcl.INT16, "energy", "power", units.times(10)),
         **{0x0600 + i: _fixed(zcl.UINT16, n) for i, n in enumerate((1, 10, 1, 1000, 1, 10))},
     }
 )
@@ -233,7 +214,7 @@ _COVERING = Cluster(
         0x0000: _fixed(zcl.ENUM8, 0),
         0x0007: _shows(zcl.MAP8, "cover", "calibrated", lambda operational: 0b1010 | operational),
         0x0008: _shows(zcl.UINT8, "cover", "position", lambda position: 100 - position),
-        0x000A: Attribute(zcl.MAP8, _cover_motion),
+        0x000A: Attribute(zcl.MAP8, lambda node: units.cover_motion(node.body)),
     },
     {
         0x00: _does("cover", "open"),
@@ -250,30 +231,25 @@ _LOCK = Cluster(
     },
     {0x00: _does("lock", "locked", True), 0x01: _does("lock", "locked", False)},
 )
-_SETPOINT = _shows(zcl.INT16, "thermostat", "setpoint", _times(100), _write_setpoint)
+_SETPOINT = _shows(zcl.INT16, "thermostat", "setpoint", units.times(100), _write_setpoint)
 _THERMOSTAT = Cluster(
     {
-        0x0000: _shows(zcl.INT16, "thermostat", "temperature", _times(100)),
+        0x0000: _shows(zcl.INT16, "thermostat", "temperature", units.times(100)),
         0x0011: _SETPOINT,
         0x0012: _SETPOINT,
-        0x0015: _fixed(zcl.INT16, _LOWEST_SETPOINT),
-        0x0016: _fixed(zcl.INT16, _HIGHEST_SETPOINT),
+        0x0015: _fixed(zcl.INT16, units.LOWEST_SETPOINT),
+        0x0016: _fixed(zcl.INT16, units.HIGHEST_SETPOINT),
         0x001B: _fixed(zcl.ENUM8, 4),
-        0x001C: _shows(zcl.ENUM8, "thermostat", "mode", _SYSTEM_MODES.get, _write_mode),
+        0x001C: _shows(zcl.ENUM8, "thermostat", "mode", units.SYSTEM_MODES.get, _write_mode),
     }
 )
 _FAN = Cluster(
     {0x0000: Attribute(zcl.ENUM8, _fan_mode, _write_fan_mode), 0x0001: _fixed(zcl.ENUM8, 0)}
 )
-_ILLUMINANCE = _measurement(
-    zcl.UINT16,
-    "sensor.illuminance",
-    "lux",
-    lambda lux: round(10_000 * math.log10(lux)) + 1 if lux else 0,
-)
+_ILLUMINANCE = _measurement(zcl.UINT16, "sensor.illuminance", "lux", units.to_illuminance)
 _CLIMATE = {
-    0x0402: _measurement(zcl.INT16, "sensor.temperature", "value", _times(100)),
-    0x0405: _measurement(zcl.UINT16, "sensor.humidity", "value", _times(100)),
+    0x0402: _measurement(zcl.INT16, "sensor.temperature", "value", units.times(100)),
+    0x0405: _measurement(zcl.UINT16, "sensor.humidity", "value", units.times(100)),
 }
 _AIR_QUALITY = {
     0x040D: _measurement(zcl.FLOAT, "sensor.air_quality", "co2", lambda ppm: ppm / 1e6),
