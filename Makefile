@@ -12,7 +12,7 @@ test: $(READY)
 	$(BIN)/pytest -m "not interop" $(ARGS)
 
 interop: $(READY) $(PEERS)
-	$(BIN)/pytest -m interop $(ARGS)
+	$(BIN)/python -m tests.interop.matter.namespace $(BIN)/pytest -m interop $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -34,7 +34,8 @@ $(READY): pyproject.toml
 # Apart from .venv, since the vendor's SDK pins an older aioesphomeapi.
 .peers/python/ready: Makefile
 	$(PYTHON) -m venv .peers/python
-	.peers/python/bin/pip install --quiet --upgrade aioesphomeapi bellows==1.2.1 zigpy==2.4.0
+	.peers/python/bin/pip install --quiet --upgrade aioesphomeapi bellows==1.2.1 zigpy==2.4.0 \
+		pyspinel==1.0.3 dpkt
 	touch $@
 
 .peers/node/ready: Makefile

@@ -2,6 +2,7 @@
 
 import json
 import os
+import select
 import subprocess
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,12 +16,17 @@ NODE_MODULES = ROOT / ".peers/node/node_modules"
 MICROPYTHON = ROOT / ".peers/micropython/bin/micropython"
 NODE = ROOT / ".peers/micropython/bin/node"
 TEST_DATA = Path(os.environ.get("HUBEMU_TEST_DATA", ROOT.parent / "shared/data"))
+ANSWER_SECONDS = 90
+
+
+def give_up(reason):
+    """Skip the test, except in CI."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
 def require(path):
-    """Return the path of a peer or test file. Without it a test skips, except in CI."""
+    """Return the path of a peer or test file, or give up."""
     if not path.exists():
-        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
         give_up(f"{path} is missing")
     return path
 
@@ -38,7 +44,12 @@ def conversation(interpreter, script, *args):
 
         def ask(*question):
             print(json.dumps(question), file=peer.stdin, flush=True)
-            answer = json.loads(peer.stdout.readline())
+            if not select.select([peer.stdout], [], [], ANSWER_SECONDS)[0]:
+                peer.kill()  # Its late answer would be taken for that to the next question.
+                pytest.fail(f"the peer did not answer {question[0]} in {ANSWER_SECONDS} s")
+            line = peer.stdout.readline()
+            assert line, f"the peer ended during {question[0]}"
+            answer = json.loads(line)
             assert "error" not in answer, answer["error"]
             return answer.get("result")
 
