@@ -45,6 +45,10 @@ class Clock:
             heappop(heap)
         return None
 
+    @property
+    def is_settled(self) -> bool:
+        return not self._awaited
+
     def run_until(self, time: int) -> None:
         """Fire each timer on the way, in order, with its own deadline as the time."""
         heap = self._heap
@@ -68,6 +72,10 @@ class Clock:
         self._run_awaited(limit)
         if self._awaited:
             self.now = limit
+        self.check_settled(patience)
+
+    def check_settled(self, patience: int) -> None:
+        if self._awaited:
             raise NotSettled(f"Still pending after {patience // SECOND} s: {self._pending()}")
 
     def save(self) -> dict[str, Any]:

@@ -2,10 +2,12 @@
 
 import os
 import sys
+import time
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from functools import cached_property, partial
 from ipaddress import ip_address
-from random import Random
+from random import Random, SystemRandom
 from typing import Any, Literal, Self
 
 from .clock import SECOND
@@ -20,16 +22,21 @@ from .lan.handshake import decode_key
 from .lan.listen import listen
 from .lan_port import LanPort
 from .loop import shared_loop
+from .matter.trust import Trust
+from .matter_hub import HubMatter, HubThread
 from .mcp_client import McpClient, effect_identity
 from .spelling import choose
 from .state_folder import Address
 from .stored_hub import StoredHub
-from .template import cached_template, copy_of
+from .template import cached_template, copy_of, prepare
 from .world import SETTLE_PATIENCE, World
 
 _DEFAULTS = Settings()
 _MAX_SECONDS = 10**10
 _LONGEST_STEP = 600 * SECOND
+_POLL_SECONDS = 0.002
+
+FilePath = str | os.PathLike[str]
 
 
 class McpServer:
@@ -64,15 +71,24 @@ class Hub:
         internal_bytes: int = _DEFAULTS.internal_bytes,
         psram_bytes: int = _DEFAULTS.psram_bytes,
         ezsp_version: int = _DEFAULTS.ezsp_version,
-        state: str | os.PathLike[str] | None = None,
+        state: FilePath | None = None,
         key: str | None = None,
         advertise: str | None = None,
+        matter_interface: str | None = None,
+        matter_roots: FilePath | Iterable[FilePath] = (),
+        matter_attestation: FilePath | None = None,
     ) -> None:
         if clock not in ("running", "frozen"):
             raise HubError(f"clock is 'running' or 'frozen', not {clock!r}")
         settings = Settings(boot_ms, mcp, ledger_size, internal_bytes, psram_bytes, ezsp_version)
         settings.check()
         given_key = None if key is None else decode_key(key)
+        self._interface = matter_interface
+        if clock == "frozen":
+            self._refuse_on_real_network("be frozen")
+        trust = _given_trust(matter_roots, matter_attestation)
+        if trust is None and (state is not None or matter_interface is not None):
+            trust = Trust(SystemRandom())
         self.seed = int.from_bytes(os.urandom(4)) if seed is None else seed
         self._loop = shared_loop()
         self._image = stock_image()
@@ -82,10 +98,18 @@ class Hub:
             with ExitStack() as until_served:
                 until_served.enter_context(listener)
                 bound_host, self.port = listener.getsockname()[:2]
-                self._build(home, settings, given_key, clock == "running")
+                self._build(home, settings, given_key, clock == "running", trust)
                 self._lan.serve(self._gate, self._world.esp32, listener)
                 until_served.pop_all()
             stack.callback(self._stop)
+            if matter_interface is not None:
+                from .matter.network.udp import UdpNetwork
+
+                outside = UdpNetwork(matter_interface, self._loop, self._gate)
+                stack.callback(outside.close)
+                with self._gate:
+                    self._world.house.network.connect(outside)
+                    self._gate.running = True
             bound = ip_address(bound_host)
             loopback = "127.0.0.1" if bound.version == 4 else "::1"
             self.host: str = loopback if bound.is_unspecified else bound_host
@@ -151,6 +175,15 @@ class Hub:
                     return device
         return self._devices[choose("device", name_or_id, self._devices)]
 
+    @cached_property
+    def matter(self) -> HubMatter:
+        """The Matter controller, as its owner's app uses it."""
+        return HubMatter(self._gate, self._world, self._wait, self.save)
+
+    @cached_property
+    def thread(self) -> HubThread:
+        return HubThread(self._gate, self._world)
+
     def call(self, tool: str, /, **arguments: Any) -> dict[str, Any]:
         """The decoded result of an MCP tool. Raises `ToolError` if the hub refuses."""
         with self._entered():
@@ -175,11 +208,11 @@ class Hub:
 
     def settle(self) -> None:
         """Move time until nothing is in flight. Raises `NotSettled` after 120 virtual seconds."""
-        with self._entered():
-            self._world.clock.settle(SETTLE_PATIENCE)
+        self._wait(lambda: self._world.clock.is_settled)
 
     def advance(self, seconds: float) -> None:
         """Let time pass, with everything that happens on the way."""
+        self._refuse_on_real_network("be moved")
         remaining, clock = _microseconds(seconds), self._world.clock
         while True:
             step = min(remaining, _LONGEST_STEP)
@@ -193,11 +226,13 @@ class Hub:
 
     def jump(self, seconds: float) -> None:
         """Let work in flight finish, then move time in one step. What is overdue happens once."""
+        self._refuse_on_real_network("be moved")
         duration = _microseconds(seconds)
         with self._entered():
             self._world.clock.jump_to(self._world.clock.now + duration, SETTLE_PATIENCE)
 
     def freeze(self) -> None:
+        self._refuse_on_real_network("be frozen")
         with self._entered():
             self._gate.running = False
 
@@ -211,7 +246,7 @@ class Hub:
         def on_loop() -> None:
             self._lan.server.disconnect_all()
             with self._gate:
-                self._world.esp32.boot()
+                self._world.esp32.reboot()
                 self._connect()
 
         with self._entered():
@@ -223,25 +258,64 @@ class Hub:
         if self._stored is not None:
             self._stored.save(self._gate, self._world)
 
-    def _build(self, source: HomeSource, settings: Settings, key: bytes | None, run: bool) -> None:
+    def _build(
+        self,
+        source: HomeSource,
+        settings: Settings,
+        key: bytes | None,
+        run: bool,
+        trust: Trust | None,
+    ) -> None:
+        """With no `trust`, Matter's keys are a template's and the seed's, fit only for tests."""
+        image, ezsp_version = self._image, settings.ezsp_version
         if self._stored is None:
             home, runs, self._identity = load_home(source), 0, Identity(key)
-            template = cached_template(home, self._image, settings.ezsp_version)
+            if trust is None:
+                template = cached_template(home, image, ezsp_version)
+            else:
+                template = prepare(home, image, ezsp_version, None, trust)
         else:
-            home, template = self._stored.prepare(source, self._image, settings.ezsp_version)
+            assert trust is not None
+            home, template = self._stored.prepare(source, image, ezsp_version, trust)
             runs, lasting = self._stored.runs, self._stored.folder.identity()
             self._identity = Identity(key or lasting.key, lasting.mac)
         # Counting runs keeps a fixed seed from bringing an old epoch back.
         self._random = Random(f"{self.seed} {runs}")
         self._lan = LanPort(self._loop, self._identity)
-        self._world = World(home, self._image, settings, copy_of(template), self._random, self._lan)
+        self._world = World(
+            home, image, settings, copy_of(template), self._random, self._lan, trust
+        )
         self._world.check_installed("does not fit in the hub's PSRAM")
         self.uart = self._world.uart.link
         self._time_origin = self._world.clock.now
-        self._gate = Gate(self._world.clock, self._loop, run)
+        # Time waits for a real network, or the first datagrams to it would be lost.
+        self._gate = Gate(self._world.clock, self._loop, run and self._interface is None)
         self._connect()
         with self._gate:
             pass  # Leaving the gate sets a running clock's first timer.
+
+    def _wait(self, is_done: Callable[[], bool]) -> None:
+        """Let what is in flight go on to its end or, on a real network, until `is_done`."""
+        clock = self._world.clock
+        with self._entered():
+            if self._interface is None:
+                clock.settle(SETTLE_PATIENCE)
+                return
+            limit = clock.now + SETTLE_PATIENCE
+        while True:
+            with self._gate:
+                if is_done():
+                    return
+                if clock.now > limit:
+                    clock.check_settled(SETTLE_PATIENCE)
+                    return
+            time.sleep(_POLL_SECONDS)
+
+    def _refuse_on_real_network(self, what: str) -> None:
+        if self._interface is not None:
+            raise HubError(
+                f"Time cannot {what} on a hub with a Matter interface: its peers live in real time."
+            )
 
     def _connect(self) -> None:
         esp32 = self._world.esp32
@@ -274,6 +348,18 @@ class Hub:
             fixture.entry.name: Device(fixture, self._gate, self._time_origin)
             for fixture in self._world.fixtures
         }
+
+
+def _given_trust(
+    roots: FilePath | Iterable[FilePath], attestation: FilePath | None
+) -> Trust | None:
+    paths = [roots] if isinstance(roots, str | os.PathLike) else list(roots)
+    if not paths and attestation is None:
+        return None
+    from .matter.attestation import load_credentials, load_roots
+
+    credentials = None if attestation is None else load_credentials(attestation)
+    return Trust(SystemRandom(), load_roots(paths), credentials)
 
 
 def _microseconds(seconds: float) -> int:

@@ -3,6 +3,7 @@
     identity.json   the LAN key and the MAC
     world.cbor      the hub's flash, the radio's memory, the house and the home that was given
     address.json    host and port, while the hub runs
+    control.json    the control API's port and token, while `hubctl run` serves it
     lock            locked while the hub runs
 
 Each data file has a `format` number, and is replaced whole or not at all.
@@ -21,7 +22,7 @@ from .identity import Identity
 FORMAT = 1
 
 # Before the first dot, so hidden files count as ours.
-_OUR_NAMES = {"identity", "world", "address", "lock", ""}
+_OUR_NAMES = {"identity", "world", "address", "control", "lock", ""}
 _UNEXPECTED_CONTENT = (ValueError, LookupError, TypeError, AttributeError)
 
 
@@ -29,6 +30,18 @@ class Address(NamedTuple):
     host: str
     port: int
     key_is_stored: bool  # False if this run was given a key, which the folder does not hold.
+
+
+class ControlAccess(NamedTuple):
+    port: int
+    token: str
+
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self.port}"
+
+    def __repr__(self) -> str:
+        return f"<ControlAccess {self.url}>"
 
 
 class StateFolder:
@@ -47,10 +60,11 @@ class StateFolder:
             self._lock = self._try_lock(patience=0.2)
         if self._lock is None:
             raise HubError(f"Another hub is running from {self.path}.")
+        self._withdraw()  # What a hub that was killed left behind.
 
     def release(self) -> None:
+        self._withdraw()
         with self._file_errors():
-            (self.path / "address.json").unlink(missing_ok=True)
             self._lock.release()
 
     def identity(self) -> Identity:
@@ -94,6 +108,15 @@ class StateFolder:
             lock.release()
         raise HubError(f"No hub is running from {self.path}. Start one with `hubctl run`.")
 
+    def publish_control(self, access: ControlAccess) -> None:
+        self._write_json("control.json", access._asdict())
+
+    def control_access(self) -> ControlAccess | None:
+        self.running_at()
+        stored = self._read("control.json", json.loads)
+        with self.damage_in("control.json"):
+            return None if stored is None else ControlAccess(stored["port"], stored["token"])
+
     @contextmanager
     def damage_in(self, name: str, *others: type[Exception]) -> Iterator[None]:
         """Turns the errors of reading unexpected content into one that names the file."""
@@ -104,6 +127,11 @@ class StateFolder:
             raise HubError(
                 f"{self.path / name} is damaged. Restore it, or move it away to start afresh."
             ) from None
+
+    def _withdraw(self) -> None:
+        with self._file_errors():
+            for name in ("address.json", "control.json"):
+                (self.path / name).unlink(missing_ok=True)
 
     def _try_lock(self, patience: float) -> Any:
         import filelock

@@ -7,6 +7,7 @@ from typing import Any, Self
 from .esp32.loader import Image
 from .gate import Gate
 from .home.description import Home, HomeSource, as_document, load_home
+from .matter.trust import Trust
 from .state_folder import StateFolder
 from .template import prepare
 from .world import World
@@ -26,7 +27,9 @@ class StoredHub:
     def __exit__(self, *exception: object) -> None:
         self.folder.release()
 
-    def prepare(self, source: HomeSource, image: Image, ezsp_version: int) -> tuple[Home, bytes]:
+    def prepare(
+        self, source: HomeSource, image: Image, ezsp_version: int, trust: Trust
+    ) -> tuple[Home, bytes]:
         """The home and its template. With no source, the home given last time, or the demo."""
         stored = self.folder.read_world()
         if source is None and stored is not None:
@@ -34,10 +37,10 @@ class StoredHub:
         home = load_home(source)
         self._home_document = None if source is None else as_document(home)
         if stored is None:
-            return home, prepare(home, image, ezsp_version)
+            return home, prepare(home, image, ezsp_version, None, trust)
         with self.folder.damage_in("world.cbor"):
             self.runs = stored["runs"] + 1
-            return home, prepare(home, image, ezsp_version, stored["world"])
+            return home, prepare(home, image, ezsp_version, stored["world"], trust)
 
     def save(self, gate: Gate, world: World) -> None:
         with self._saving:

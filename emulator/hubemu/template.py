@@ -8,7 +8,9 @@ from typing import Any
 from .esp32.loader import Image
 from .esp32.settings import Settings
 from .home.description import Home
-from .world import Saved, World
+from .house import Saved
+from .matter.trust import Trust
+from .world import World
 
 
 class Unplugged:
@@ -24,10 +26,16 @@ class Unplugged:
         pass
 
 
-def prepare(home: Home, image: Image, ezsp_version: int, stored: Saved | None = None) -> bytes:
+def prepare(
+    home: Home,
+    image: Image,
+    ezsp_version: int,
+    stored: Saved | None = None,
+    trust: Trust | None = None,
+) -> bytes:
     """Boot, pair and settle. Returns a template that `copy_of` can use any number of times."""
     settings = Settings(ezsp_version=ezsp_version)
-    world = World(home, image, settings, stored, Random(0), Unplugged())
+    world = World(home, image, settings, stored, Random(0), Unplugged(), trust)
     world.install()
     return marshal.dumps(world.save(ram=True))
 

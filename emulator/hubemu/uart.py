@@ -9,6 +9,8 @@ from .clock import SECOND, Clock
 from .link import FROM_HUB, TO_HUB, Direction, Link
 
 BITRATE = 460_800
+# CPC does not fragment, so both ends make room for a 1,280-byte IPv6 packet in a Spinel frame.
+LONGEST_MESSAGE = 1_312
 _BITS_PER_BYTE = 10
 
 EndT = TypeVar("EndT", bound=End)
@@ -29,8 +31,7 @@ class Uart:
         self._timers.post(direction, arrival - now, data)
 
     def _arrive(self, direction: Any, data: bytes) -> None:
-        arriving = self.link.carry(direction, data)
-        if arriving:
+        for arriving in self.link.carry(direction, data):
             self.receivers[direction](arriving)
 
 

@@ -172,7 +172,7 @@ def test_no_message_crashes_a_device_or_the_hub(
             0x104, clusters[cluster % len(clusters)], 1, 1, bytes((control, 1, command)) + body
         )
     node.receive(aps)
-    hub._world._air.to_coordinator(node, aps)
+    hub._world.house.air.to_coordinator(node, aps)
     hub.settle()
     assert belief(hub, hub.devices[device])
 
@@ -181,7 +181,7 @@ def test_no_message_crashes_a_device_or_the_hub(
 def test_no_ezsp_frame_crashes_either_chip(frame_id, control, body):
     with Hub(clock="frozen") as hub:
         frame = bytes((0, control, 1, frame_id, 0)) + body
-        hub._world.mg24._coordinator.receive(frame)
+        hub._world.mg24._stacks[ezsp.CPC_ENDPOINT].receive(frame)
         hub._world.esp32.board.radio.users[ezsp.CPC_ENDPOINT].receive(frame)
         hub.advance(60)
         assert hub.call("alyt.enumerate")["total"] == 12

@@ -23,6 +23,7 @@ COMMANDS = {
     "watch": ("commands.watch", "Print changes as the hub hears of them."),
     "call": ("commands.call", "Call one of the hub's MCP tools."),
     "discover": ("commands.discover", "Find hubs on the network, by mDNS."),
+    "matter": ("commands.matter", "Add, share and remove Matter devices."),
     "contract": ("commands.contract", "Export the tool contract as JSON."),
     "paths": ("commands.paths", "Export the capabilities and their device paths as JSON."),
     "bench": ("bench.command", "Measure the emulator beside its peers."),

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 from random import Random
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from hubemu_firmware.board import INTERNAL
 
 from ..clock import MS, Clock
+from ..matter.controller.host import MatterHost
+from ..matter.network.home_network import HubPort
+from ..thread.host import ThreadHost
 from ..uart import Uart
 from ..zigbee.host import ZigbeeHost
 from .heap import Heap
@@ -27,17 +30,23 @@ class Outlet(Protocol):
     def log(self, level: int, tag: str, text: str) -> None: ...
 
 
+class Wiring(NamedTuple):
+    """What the chip is connected to."""
+
+    clock: Clock
+    uart: Uart
+    network: HubPort
+    random: Random
+    matter_random: Random
+    matter_roots: Callable[[], list[bytes]]
+    outlet: Outlet
+
+
 class Board:
     def __init__(
-        self,
-        clock: Clock,
-        uart: Uart,
-        flash: Flash,
-        settings: Settings,
-        random: Random,
-        outlet: Outlet,
-        firmware: Callable[[], "Firmware"],
+        self, wiring: Wiring, flash: Flash, settings: Settings, firmware: Callable[[], "Firmware"]
     ) -> None:
+        clock, uart, network, random, matter_random, roots, outlet = wiring
         self.settings = {"mcp": settings.mcp, "ledger_size": settings.ledger_size}
         self.json = StrictJson()
         self.storage = Storage(flash, "app")
@@ -49,6 +58,11 @@ class Board:
         self.radio = Radio(clock, uart, self.log)
         self.zigbee = ZigbeeHost(
             clock, self.radio, Storage(flash, "zigbee"), self.heap, self.log, firmware
+        )
+        self.thread = network.thread = ThreadHost(clock, self.radio, self.log, network)
+        storage = Storage(flash, "matter")
+        self.matter = MatterHost(
+            clock, network, storage, self.heap, self.log, matter_random, roots, firmware
         )
         self._clock = clock
         self._zero = clock.now - settings.boot_ms * MS

@@ -1,13 +1,10 @@
 """The ESP32 across its reboots: its flash, and the board and firmware of the current boot."""
 
-from random import Random
 from typing import TYPE_CHECKING, Any
 
 from hubemu_firmware.board import INTERNAL, LOG_INFO
 
-from ..clock import Clock
-from ..uart import Uart
-from .board import Board, Outlet
+from .board import Board, Wiring
 from .loader import Image
 from .settings import Settings
 from .storage import Flash
@@ -22,38 +19,39 @@ class Esp32:
     board: Board
     firmware: "Firmware"
 
-    def __init__(
-        self,
-        clock: Clock,
-        uart: Uart,
-        image: Image,
-        flash: Flash,
-        settings: Settings,
-        random: Random,
-        outlet: Outlet,
-    ) -> None:
+    def __init__(self, wiring: Wiring, image: Image, flash: Flash, settings: Settings) -> None:
         self.image = image
         self.flash = flash
-        self._wiring = (clock, uart, flash, settings, random, outlet)
+        self._wiring = wiring
+        self._settings = settings
         self._last_connection = 0
         self._connection_blocks: dict[int, int] = {}
 
     def boot(self) -> None:
         self._start(None)
         self.board.radio.restart()
+        self.board.matter.boot()
         self.board.log(LOG_INFO, "boot", f"Firmware {self.image.sha256[:12]} started")
+
+    def reboot(self) -> None:
+        self.board.matter.close()
+        self.boot()
 
     def save_ram(self) -> dict[str, Any]:
         return {
             "firmware": self.firmware.retain(),
             "radio": self.board.radio.save(),
             "zigbee": self.board.zigbee.save(),
+            "thread": self.board.thread.save(),
+            "matter": self.board.matter.save(),
         }
 
     def resume(self, ram: dict[str, Any]) -> None:
         self._start(ram["firmware"])
         self.board.radio.restore(ram["radio"])
         self.board.zigbee.restore(ram["zigbee"])
+        self.board.thread.restore(ram["thread"])
+        self.board.matter.restore(ram["matter"])
 
     def new_connection(self) -> int:
         """A number for a client inside this process, which needs no buffers."""
@@ -77,5 +75,5 @@ class Esp32:
 
     def _start(self, retained: dict[str, Any] | None) -> None:
         self._connection_blocks.clear()
-        self.board = Board(*self._wiring, lambda: self.firmware)
+        self.board = Board(self._wiring, self.flash, self._settings, lambda: self.firmware)
         self.firmware = self.image.boot(self.board, retained)

@@ -1,14 +1,25 @@
 """The hub's end of the CPC link. It keeps its endpoints connected, by a reset if need be."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, Protocol
 
-from hubemu_cpc import Closed, Connected, Event, LinkDown, Message, Primary, Ready
+from hubemu_cpc import (
+    Closed,
+    Connected,
+    CpcError,
+    Event,
+    LinkDown,
+    Listening,
+    Message,
+    Primary,
+    Ready,
+)
 from hubemu_firmware.board import LOG_INFO, LOG_WARNING
 
 from ..clock import SECOND, Clock
 from ..link import FROM_HUB
-from ..uart import CpcPort, Uart
+from ..uart import LONGEST_MESSAGE, CpcPort, Uart
 
 _RETRY_AFTER = 2 * SECOND
 
@@ -16,6 +27,8 @@ Log = Callable[[int, str, str], None]
 
 
 class EndpointUser(Protocol):
+    essential: bool  # The radio is reset to get its endpoint back. Others wait to be offered one.
+
     def connected(self) -> None: ...
     def disconnected(self) -> None: ...
     def receive(self, data: bytes) -> None: ...
@@ -26,7 +39,8 @@ class Radio:
         self.users: dict[int, EndpointUser] = {}
         self._clock = clock
         self._log = log
-        self._port = CpcPort(Primary(), uart, clock, FROM_HUB, self._on_event)
+        primary = Primary(rx_capability=LONGEST_MESSAGE)
+        self._port = CpcPort(primary, uart, clock, FROM_HUB, self._on_event)
         self._timers = clock.timers("radio link", lambda name, _: self.restart())
         self._retrying = False
 
@@ -36,9 +50,10 @@ class Radio:
 
     def send(self, endpoint: int, data: bytes) -> None:
         # If the endpoint is gone, the event that says so is already on its way to the user.
-        if self._port.end.is_connected(endpoint):
+        # Only datagrams, which may be lost, can fill its queue.
+        with suppress(CpcError):
             self._port.end.send(endpoint, data, self._clock.now)
-            self._port.flush()
+        self._port.flush()
 
     def fail(self, reason: str) -> None:
         """Give up on the radio's present state, and start over."""
@@ -71,6 +86,14 @@ class Radio:
         elif isinstance(event, Connected):
             self.users[event.endpoint].connected()
         elif isinstance(event, Closed):
-            self.fail(f"endpoint {event.endpoint}: {event.reason}")
+            if self.users[event.endpoint].essential:
+                self.fail(f"endpoint {event.endpoint}: {event.reason}")
+            else:
+                self.users[event.endpoint].disconnected()
+        elif isinstance(event, Listening):
+            user = self.users.get(event.endpoint)
+            if user is not None and not user.essential:
+                with suppress(CpcError):
+                    self._port.end.connect(event.endpoint, self._clock.now)
         elif isinstance(event, LinkDown):
             self.fail(event.reason)

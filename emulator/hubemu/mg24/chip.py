@@ -1,6 +1,7 @@
 """The MG24 across its resets."""
 
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from hubemu_cpc import (
@@ -16,10 +17,13 @@ from hubemu_cpc import (
 
 from ..clock import MS, Clock
 from ..link import TO_HUB
-from ..uart import BITRATE, CpcPort, Uart
+from ..thread import spinel
+from ..thread.mesh import Mesh
+from ..uart import BITRATE, LONGEST_MESSAGE, CpcPort, Uart
 from ..zigbee import ezsp
 from ..zigbee.air import Air
 from ..zigbee.wire import eui64
+from .border_router import BorderRouter
 from .coordinator import Coordinator
 
 _BOOT_TIME = 25 * MS
@@ -32,43 +36,55 @@ def blank_nvm() -> dict[str, Any]:
 
 class Mg24:
     def __init__(
-        self, clock: Clock, uart: Uart, air: Air, nvm: dict[str, Any], ezsp_version: int
+        self, clock: Clock, uart: Uart, air: Air, mesh: Mesh, nvm: dict[str, Any], ezsp_version: int
     ) -> None:
         self.nvm = nvm
         self._clock = clock
         self._air = air
+        self._mesh = mesh
         self._ezsp_version = ezsp_version
-        self._port = CpcPort(Secondary(bitrate=BITRATE), uart, clock, TO_HUB, self._on_event)
+        secondary = Secondary(bitrate=BITRATE, rx_capability=LONGEST_MESSAGE)
+        self._port = CpcPort(secondary, uart, clock, TO_HUB, self._on_event)
         self._timers = clock.timers("mg24", lambda name, _: self.boot(RESET_SOFTWARE))
         self._reset_stack()
 
     def boot(self, cause: int = RESET_POWER_ON) -> None:
         self._reset_stack()
         self._port.end.boot(self._clock.now, cause)
-        self._port.end.listen(ezsp.CPC_ENDPOINT, self._clock.now)
+        for endpoint in self._stacks:
+            self._port.end.listen(endpoint, self._clock.now)
         self._port.flush()
 
     def save_ram(self) -> dict[str, Any]:
-        return {"cpc": self._port.end.save(), "coordinator": self._coordinator.ram}
+        return {
+            "cpc": self._port.end.save(),
+            "stacks": {endpoint: stack.ram for endpoint, stack in self._stacks.items()},
+        }
 
     def resume(self, ram: dict[str, Any]) -> None:
         self._port.end.restore(ram["cpc"])
-        self._coordinator.ram = ram["coordinator"]
+        for endpoint, stack in self._stacks.items():
+            stack.ram = ram["stacks"][endpoint]
 
     def _reset_stack(self) -> None:
-        self._coordinator = Coordinator(
-            self._clock, self._air, self.nvm, self._ezsp_version, self._send_ezsp
-        )
+        send_ezsp = partial(self._send, ezsp.CPC_ENDPOINT)
+        send_spinel = partial(self._send, spinel.CPC_ENDPOINT)
+        self._stacks: dict[int, Coordinator | BorderRouter] = {
+            ezsp.CPC_ENDPOINT: Coordinator(
+                self._clock, self._air, self.nvm, self._ezsp_version, send_ezsp
+            ),
+            spinel.CPC_ENDPOINT: BorderRouter(self._clock, self._mesh, _ADDRESS, send_spinel),
+        }
 
-    def _send_ezsp(self, frame: bytes) -> None:
+    def _send(self, endpoint: int, frame: bytes) -> None:
         # With no host to take it, or no buffer to hold it, a frame is lost.
         with suppress(CpcError):
-            self._port.end.send(ezsp.CPC_ENDPOINT, frame, self._clock.now)
+            self._port.end.send(endpoint, frame, self._clock.now)
         self._port.flush()
 
     def _on_event(self, event: Event) -> None:
         if isinstance(event, Message):
-            self._coordinator.receive(event.data)
+            self._stacks[event.endpoint].receive(event.data)
         elif isinstance(event, Closed):
             self._port.end.listen(event.endpoint, self._clock.now)
         elif isinstance(event, ResetRequested):

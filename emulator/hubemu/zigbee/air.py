@@ -66,16 +66,16 @@ class Air:
     def _on_timer(self, name: str, payload: Any) -> None:
         if name == TO_HUB:
             node, aps = payload
-            message = node.link.carry(TO_HUB, aps.message)
-            if message is not None:
+            for message in node.link.carry(TO_HUB, aps.message):
                 self._coordinator.hear(node.short_address, node.eui64, _carried(aps, message))
         elif name == FROM_HUB:
             node, aps, on_end = payload
-            message = node.link.carry(FROM_HUB, aps.message)
-            if message is None:
-                self._outgoing.post("lost", _GIVE_UP_AFTER[node.sleepy], on_end)
-            else:
+            messages = node.link.carry(FROM_HUB, aps.message)
+            if messages:
                 on_end(True)
+            else:
+                self._outgoing.post("lost", _GIVE_UP_AFTER[node.sleepy], on_end)
+            for message in messages:
                 node.receive(_carried(aps, message))
         elif name == "lost":
             payload(False)

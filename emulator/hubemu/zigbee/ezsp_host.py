@@ -39,6 +39,8 @@ class _Refused(Exception):
 
 
 class EzspHost:
+    essential = True
+
     def __init__(self, clock: Clock, radio: Radio, log: Log, user: NetworkUser) -> None:
         self.up = False
         self.eui64 = bytes(8)

@@ -13,9 +13,9 @@ from ..output import note, print_json, say
 @options.state_option
 @options.json_option
 def env(as_json: bool) -> None:
-    """Print shell exports for the running hub's address and key.
+    """Print shell exports for the running hub's address, key and control API.
 
-    Use it as: eval "$(hubctl env)". No other command shows the key.
+    Use it as: eval "$(hubctl env)". No other command shows the key or the token.
     """
     folder = StateFolder(options.state_path())
     address = folder.running_at()
@@ -24,6 +24,8 @@ def env(as_json: bool) -> None:
         variables[KEY_VARIABLE] = folder.identity().key_text
     else:
         note(f"This run's key is not stored. It is the {KEY_VARIABLE} that `hubctl run` was given.")
+    if access := folder.control_access():
+        variables |= {"HUBEMU_CONTROL_URL": access.url, "HUBEMU_CONTROL_TOKEN": access.token}
     if as_json:
         print_json(variables)
     else:

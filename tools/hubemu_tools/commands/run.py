@@ -14,9 +14,10 @@ import click
 
 from hubemu.identity import KEY_VARIABLE
 from hubemu.lan.listen import DEFAULT_PORT
-from hubemu.state_folder import StateFolder
+from hubemu.state_folder import ControlAccess, StateFolder
 
 from .. import options
+from ..control.server import ControlServer
 from ..output import note, print_json, printable, say
 from ..target import exported_key
 
@@ -39,6 +40,23 @@ _KEY_NOTICE = (
 )
 @click.option("--port", default=DEFAULT_PORT, show_default=True, help="0 takes any free port.")
 @click.option("--advertise", metavar="ADDR", help="Announce the hub by mDNS at this address.")
+@click.option(
+    "--matter-interface",
+    metavar="NAME",
+    help="Also speak Matter by UDP and mDNS on this network interface.",
+)
+@click.option(
+    "--matter-root",
+    "matter_roots",
+    metavar="PATH",
+    multiple=True,
+    help="Also trust this attestation root, or a folder of them. May be repeated.",
+)
+@click.option(
+    "--matter-attestation",
+    metavar="DIR",
+    help="Give the emulated devices the certificates and declaration in this folder.",
+)
 @options.seed_option
 @options.clock_option
 @click.option(
@@ -65,11 +83,14 @@ def run(temp: bool, exit_with_stdin: bool, as_json: bool, **settings: Any) -> No
     with ExitStack() as stack:
         state = stack.enter_context(_temporary_folder()) if temp else options.state_path()
         hub = stack.enter_context(_boot(options.without_unset(state=state, key=key, **settings)))
-        notices = [] if StateFolder(state).running_at().key_is_stored else [_KEY_NOTICE]
+        control = stack.enter_context(ControlServer(hub))
+        folder, access = StateFolder(state), ControlAccess(control.port, control.token)
+        folder.publish_control(access)
+        notices = [] if folder.running_at().key_is_stored else [_KEY_NOTICE]
         if as_json:
             for notice in notices:
                 note(notice)
-            print_json({"host": hub.host, "port": hub.port, "state": str(state)})
+            print_json({"host": hub.host, "port": hub.port, "state": str(state), "url": access.url})
         else:
             say(
                 f"ready: {hub.name} at {hub.host}:{hub.port}, seed {hub.seed}, state in {state}",

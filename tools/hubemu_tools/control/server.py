@@ -1,0 +1,55 @@
+"""Listens at once, and loads the HTTP stack only when the first client comes."""
+
+import secrets
+import select
+import socket
+import threading
+from typing import TYPE_CHECKING, Self
+
+from hubemu.lan.listen import listen
+
+if TYPE_CHECKING:
+    import uvicorn
+
+    from hubemu import Hub
+
+_STOP_PATIENCE_SECONDS = 2
+
+
+class ControlServer:
+    def __init__(self, hub: "Hub") -> None:
+        self.token = secrets.token_urlsafe(32)
+        self._hub = hub
+        self._listener = listen("127.0.0.1", 0)
+        self.port: int = self._listener.getsockname()[1]
+        self._stop_heard, self._stop_told = socket.socketpair()
+        self._server: uvicorn.Server | None = None
+        self._stopping = False
+        self._thread = threading.Thread(target=self._serve, name="hubemu control", daemon=True)
+        self._thread.start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._stopping = True
+        if self._server is not None:
+            self._server.should_exit = True
+        self._stop_told.close()
+        self._thread.join(_STOP_PATIENCE_SECONDS)
+        self._listener.close()
+        self._stop_heard.close()
+
+    def _serve(self) -> None:
+        select.select([self._listener, self._stop_heard], [], [])
+        if self._stopping:
+            return
+        import uvicorn
+
+        from .app import make_app
+
+        app = make_app(self._hub, self.token, self.port)
+        config = uvicorn.Config(app, lifespan="off", ws="none", log_config=None, access_log=False)
+        self._server = uvicorn.Server(config)
+        if not self._stopping:
+            self._server.run([self._listener])
