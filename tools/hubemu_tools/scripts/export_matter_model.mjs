@@ -2,9 +2,9 @@
 //
 //     node export_matter_model.mjs node_modules/@matter/model > emulator/hubemu/matter/model/table.jsonl
 //
-// It keeps identifiers and rules, and no prose. Derived clusters and device types are merged with
-// their bases, aliases of types are resolved, and each cluster gets every type that it uses. In rules,
-// names get the exact spelling of what they mean, and enum members and units become numbers.
+// It keeps identifiers and rules, and no prose. Derived clusters are merged with their bases, aliases
+// of types are resolved, and each cluster gets every type that it uses. In rules, names get the exact
+// spelling of what they mean, and enum members and units become numbers.
 
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -45,7 +45,7 @@ function need(value, what) {
 
 /** A derived node lists only what differs from its base. */
 function overlay(base, own) {
-    const identity = node => [node.tag, node.element, node.name.toLowerCase(), node.instance].join();
+    const identity = node => `${node.tag} ${node.name.toLowerCase()}`;
     const merged = new Map(children(base).map(child => [identity(child), child]));
     for (const child of children(own)) {
         const shadowed = merged.get(identity(child));
@@ -57,12 +57,13 @@ function overlay(base, own) {
     return { ...base, ...own, type, constraint, children: [...merged.values()] };
 }
 
-function flattened(node) {
-    return node.type ? overlay(flattened(named(allOf(node.tag), node.type)), node) : node;
+function flattened(cluster) {
+    return cluster.type ? overlay(flattened(named(allOf("cluster"), cluster.type)), cluster) : cluster;
 }
 
 const clusters = allOf("cluster").map(flattened);
-const deviceTypes = allOf("deviceType").map(flattened);
+// A device type that is a superset of another repeats what it needs of it.
+const deviceTypes = allOf("deviceType");
 
 function features(cluster) {
     return children(named(children(cluster, "attribute"), "FeatureMap") ?? {});
@@ -256,7 +257,8 @@ function conditionsAskedOf(other, type) {
 
 function requirement(row, type, cluster) {
     const sort = { serverCluster: "server", clientCluster: "client", deviceType: "part" }[row.element] ?? row.element;
-    const rule = row.conformance ?? (row.constraint ? "desc" : "M");
+    // A provisional cluster is never forced on a device. A row that only narrows says nothing of presence.
+    const rule = row.conformance?.replace("P, M", "P") ?? (row.constraint ? "desc" : "M");
     const properties = { conformance: unless("M", respelled(rule, word => named(conditions, word)?.name)) };
     if (sort === "feature") {
         const isIt = each => each.name === row.name || same(each.title, row.name);
