@@ -5,14 +5,21 @@ from .control import Control
 from .dispatcher import Dispatcher
 from .effects import LEDGER_TIMER, Epoch, Ledger
 from .entities import Entities
-from .inventory import Inventory
+from .inventory import MATTER, ZIGBEE, Inventory
+from .matter import ACTION, REFRESH, MatterDriver
+from .matter_commands import MatterCommands
+from .matter_handles import HANDLE, Handles
+from .matter_jobs import JOB, Jobs
+from .matter_nodes import Nodes
+from .matter_pairing import PAIRING, MatterPairing
 from .observations import SILENCE_TIMER, Observations
-from .pairing import Pairing
 from .zigbee import ZigbeeDriver
+from .zigbee_pairing import ZigbeePairing
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .board import Board, Firmware, Plain, Record
+    from .board import Board, Firmware, MatterReport, Plain, Record
+    from .control import Drivers
 
 
 class App:
@@ -24,24 +31,49 @@ class App:
         self._entities = Entities(self)
         self.observations = Observations(board, self.inventory, self._entities.changed)
         self.zigbee = ZigbeeDriver(board, self.observations)
-        self.control = Control(board, self.inventory, self.zigbee)
-        self._pairing = Pairing(self)
+        self.matter_commands = MatterCommands(board, self.inventory, self.ledger)
+        self.matter = MatterDriver(board, self.inventory, self.observations, self.matter_commands)
+        self.handles = Handles(board, self.inventory, self.matter_commands)
+        self.nodes = Nodes(self)
+        self.matter_pairing = MatterPairing(self)
+        self._jobs = Jobs(self)
+        self._drivers: Drivers = {ZIGBEE: self.zigbee, MATTER: self.matter}
+        self.control = Control(board, self.inventory, self._drivers)
+        self._zigbee_pairing = ZigbeePairing(self)
         self._dispatcher = Dispatcher(self)
 
     def retain(self) -> "Plain":
-        # The ledger stays behind: a copy has a new epoch, in which no old ID is valid.
-        return {"observations": self.observations.retain(), "zigbee": self.zigbee.retain()}
+        # The ledger and the handles stay behind: a copy has a new epoch, in which none is valid.
+        return {
+            "observations": self.observations.retain(),
+            "zigbee": self.zigbee.retain(),
+            "matter": self.matter.retain(),
+        }
 
     def on_timer(self, name: str) -> None:
         kind, _, subject = name.partition(":")
         if kind == SILENCE_TIMER:
-            self.observations.fell_silent(subject)
-            self.zigbee.fell_silent(subject)
+            device = self.inventory.get(subject)
+            if device is not None:
+                self._drivers[device.protocol].fell_silent(device)
         elif kind == LEDGER_TIMER:
             self.ledger.sweep()
+        elif kind == HANDLE:
+            self.handles.expire(int(subject))
+        elif kind == PAIRING:
+            self.matter_pairing.stop_waiting(subject)
 
     def provision(self, binding: "Plain", records: "list[Plain]") -> None:
-        self._pairing.provision(binding, records)
+        self.inventory.bind(binding["tenant"], binding["property"])
+        pairings: dict[str, ZigbeePairing | MatterPairing]
+        pairings = {ZIGBEE: self._zigbee_pairing, MATTER: self.matter_pairing}
+        for protocol in (ZIGBEE, MATTER):
+            listed = [record for record in records if record["protocol"] == protocol]
+            pairings[protocol].drop_unlisted(listed)
+        for record in records:
+            pairings[record["protocol"]].enlist(record)
+        for protocol in (ZIGBEE, MATTER):
+            pairings[protocol].invite()
 
     def installed(self) -> "list[str]":
         return [device.id for device in self.inventory.all()]
@@ -68,36 +100,81 @@ class App:
         self._entities.command(entity_type, command)
 
     def zigbee_up(self) -> None:
-        self._pairing.invite()
+        self._zigbee_pairing.invite()
         # Reports may have been missed while the radio was away.
-        for device in self.inventory.all():
+        for device in self.inventory.all(ZIGBEE):
             self.zigbee.refresh(device)
 
     def zigbee_joined(self, address: str, sleepy: bool, endpoints: "list[Plain]") -> None:
-        self._pairing.zigbee_joined(address, sleepy, endpoints)
+        self._zigbee_pairing.joined(address, sleepy, endpoints)
 
     def zigbee_attributes(
         self, address: str, endpoint: int, cluster: int, records: "list[Record]"
     ) -> None:
-        device = self.inventory.at(address)
-        if device is not None and device.record["endpoint"] == endpoint:
-            self.zigbee.receive(device, cluster, records)
+        for device in self.inventory.at(ZIGBEE, address):
+            if device.record["endpoint"] == endpoint:
+                self.zigbee.receive(device, cluster, records)
 
     def zigbee_may_command(self, address: str, ticket: str) -> bool:
-        # A client that is told its ID has expired must be able to count on nothing more being sent.
-        if ticket and not self.ledger.holds(ticket):
-            return False
-        device = self.inventory.at(address)
-        return device is not None and self.inventory.in_this_home(device)
+        devices = self.inventory.at(ZIGBEE, address)
+        return self.ledger.allows_sending(ticket) and any(map(self.inventory.in_this_home, devices))
 
     def command_progress(self, ticket: str, outcome: str) -> None:
         self.ledger.note(ticket, outcome)
+
+    def matter_pair(self, code: str, record: "Plain") -> int:
+        return self._jobs.pair(code, record)
+
+    def matter_share(self, device_id: str, seconds: int) -> int:
+        return self._jobs.share(device_id, seconds)
+
+    def matter_remove(self, device_id: str, force: bool) -> int:
+        return self._jobs.remove(device_id, force)
+
+    def matter_job(self, job: int) -> "Plain | None":
+        return self._jobs.take_result(job)
+
+    def matter_described(self, node: str, about: "Plain", endpoints: "list[Plain]") -> None:
+        self.nodes.described(node, about, endpoints)
+
+    def matter_reports(self, node: str, ticket: str, reports: "list[MatterReport]") -> None:
+        kind, _, subject = ticket.partition(":")
+        if kind == HANDLE:
+            self.handles.receive(ticket, reports)
+        elif kind == REFRESH:
+            self.matter.refreshed(subject, reports)
+        elif not ticket:
+            self.matter.reported(node, reports)
+            self.matter_pairing.stop_waiting(node)
+
+    def matter_lapsed(self, node: str) -> None:
+        self.matter.lapsed(node)
+
+    def matter_may_command(self, node: str, ticket: str) -> bool:
+        return self.matter_commands.may_send(ticket)
+
+    def matter_finished(self, ticket: str, outcome: str, result: "Plain") -> None:
+        self.matter_commands.finished(ticket, outcome)
+        kind, _, subject = ticket.partition(":")
+        if kind == HANDLE:
+            self.handles.finished(ticket, outcome, result)
+        elif kind == ACTION:
+            self.matter.action_finished(subject, outcome)
+        elif kind == REFRESH:
+            self.matter.refresh_finished(subject)
+        elif kind == PAIRING:
+            self.matter_pairing.finished(ticket, result)
+        elif kind == JOB:
+            self._jobs.finished(int(subject), result)
 
 
 def boot(board: "Board", retained: "Plain | None") -> "Firmware":
     """Start afresh, or as the copy of a hub that gave `retained`."""
     app = App(board)
-    if retained is not None:
+    if retained is None:
+        app.matter_pairing.start()
+    else:
         app.observations.resume(retained["observations"])
         app.zigbee.resume(retained["zigbee"])
+        app.matter.resume(retained["matter"])
     return app

@@ -6,14 +6,16 @@ if TYPE_CHECKING:
     from typing import Any
 
     from .board import Attributes, Plain
+    from .matter_values import ValueType
 
 
 class Invoke:
-    """A cluster command. `payload` makes its bytes from a normalised value."""
+    """A cluster command. `payload` makes its ZCL bytes or TLV fields from a normalised value."""
 
-    def __init__(self, command: int, payload: "Callable[[Any], bytes] | None" = None) -> None:
+    def __init__(self, command: int, payload: "Callable[[Any], Any] | None" = None) -> None:
         self.command = command
         self.payload = payload
+        self.commands = [command]
 
 
 class Toggle:
@@ -22,6 +24,7 @@ class Toggle:
     def __init__(self, on: int, off: int) -> None:
         self.on = on
         self.off = off
+        self.commands = sorted((on, off))
 
 
 class Store:
@@ -29,6 +32,7 @@ class Store:
 
     def __init__(self, encode: "Callable[[Any, Attributes], tuple[int, int]]") -> None:
         self.encode = encode
+        self.commands: list[int] = []
 
 
 class ZigbeePath:
@@ -54,23 +58,73 @@ class ZigbeePath:
         self.constants = constants
 
     def definition(self) -> "Plain":
-        path: Plain = {"cluster": self.cluster}
-        if self.decode is not None:
-            path["attributes"] = [each for each, _ in self.attributes] + list(self.constants)
-        if isinstance(self.write, Invoke):
-            path["commands"] = [self.write.command]
-        elif isinstance(self.write, Toggle):
-            path["commands"] = sorted((self.write.on, self.write.off))
-        elif self.write is not None:
-            path["writesAttribute"] = True
+        attributes = [each for each, _ in self.attributes] + list(self.constants)
+        return _path_definition(self.cluster, attributes, self.write)
+
+
+class MatterPath:
+    """One place where a field may live on a Matter endpoint.
+
+    `attributes` (ID and type) are followed. An endpoint needs the first of them, all the
+    `features` and, if any are given, one of the `device_types`. `decode` is as for Zigbee. A
+    momentary field has `events` instead: by ID, what makes its value from an event's fields.
+    Stored records hold the `name`, which tells a field's paths apart.
+    """
+
+    def __init__(
+        self,
+        cluster: int,
+        attributes: "tuple[tuple[int, ValueType], ...]" = (),
+        decode: "Callable[[Attributes], Any] | None" = None,
+        write: "Invoke | Toggle | Store | None" = None,
+        features: int = 0,
+        device_types: "tuple[int, ...]" = (),
+        events: "dict[int, Callable[[Any], Any]] | None" = None,
+        timed: bool = False,
+        name: str = "",
+    ) -> None:
+        self.cluster = cluster
+        self.attributes = attributes
+        self.decode = decode
+        self.write = write
+        self.features = features
+        self.device_types = device_types
+        self.events = events or {}
+        self.timed = timed
+        self.name = name
+
+    def definition(self) -> "Plain":
+        path = _path_definition(self.cluster, [each for each, _ in self.attributes], self.write)
+        for name, value in (
+            ("deviceTypes", list(self.device_types)),
+            ("features", self.features),
+            ("events", sorted(self.events)),
+            ("timed", self.timed),
+        ):
+            if value:
+                path[name] = value
         return path
+
+
+def _path_definition(
+    cluster: int, attributes: "list[int]", write: "Invoke | Toggle | Store | None"
+) -> "Plain":
+    path: Plain = {"cluster": cluster}
+    if attributes:
+        path["attributes"] = attributes
+    if isinstance(write, Store):
+        path["writesAttribute"] = True
+    elif write is not None:
+        path["commands"] = list(write.commands)
+    return path
 
 
 class Field:
     """One key of a capability. Without a schema it has no value, and is pressed.
 
     A `device_class` makes it a LAN entity of its own. A `momentary` field is an occurrence, not
-    a state. An `internal` one only feeds LAN entities, and MCP does not show it.
+    a state. An `internal` one only feeds LAN entities, and MCP does not show it. Of the `matter`
+    paths, the first that fits an endpoint counts.
     """
 
     def __init__(
@@ -78,6 +132,7 @@ class Field:
         key: str,
         schema: "Plain | None",
         zigbee: ZigbeePath,
+        matter: "tuple[MatterPath, ...]",
         unit: str = "",
         device_class: str = "",
         decimals: int = 0,
@@ -87,16 +142,18 @@ class Field:
         self.key = key
         self.schema = schema
         self.zigbee = zigbee
+        self.matter = matter
         self.unit = unit
         self.device_class = device_class
         self.decimals = decimals
         self.momentary = momentary
         self.internal = internal
-        self.writable = zigbee.write is not None
+        self.writable = zigbee.write is not None or any(path.write for path in matter)
         self.command = "press" if schema is None else "set"
 
     def definition(self) -> "Plain":
         row: Plain = {"key": self.key, "zigbee": self.zigbee.definition()}
+        row["matter"] = [path.definition() for path in self.matter]
         if self.writable:
             row["command"] = self.command
         if self.schema is not None:
@@ -110,7 +167,7 @@ class Capability:
     """`entity` is the type of the one LAN entity that shows all the fields, if there is one.
 
     A Zigbee endpoint has the capability if it has one of the fields, and also matches the
-    `device_types`, `cluster` and `zone_type` that are given.
+    `device_types`, `cluster` and `zone_type` that are given. A Matter path has its own conditions.
     """
 
     def __init__(

@@ -9,41 +9,40 @@ if TYPE_CHECKING:
     from .board import Board, Plain
     from .capability_model import Field
     from .inventory import Device, Inventory
+    from .matter import MatterDriver
     from .zigbee import ZigbeeDriver
+
+    Drivers = dict[str, MatterDriver | ZigbeeDriver]
 
 
 class Control:
-    def __init__(self, board: "Board", inventory: "Inventory", zigbee: "ZigbeeDriver") -> None:
+    def __init__(self, board: "Board", inventory: "Inventory", drivers: "Drivers") -> None:
         self._board = board
         self._inventory = inventory
-        self._zigbee = zigbee
+        self._drivers = drivers
 
-    def write(self, device_id: str, write: "Plain", ticket: str) -> None:
+    def write(self, device_id: str, write: "Plain", effect_id: str) -> None:
         """Queue a command, or raise a Refusal. No observation changes here."""
-        device = self._inventory.find(device_id, hidden_too=True)
-        if not self._inventory.in_this_home(device):
-            raise Refusal(
-                "wrong_home", "This device belongs to another home than the one the hub is in."
-            )
+        device = self._inventory.find(device_id, for_effect=True)
         field = _writable_field(device, write["capability"], write["key"])
         name = write["capability"] + "." + field.key
         if write["command"] != field.command or ("value" in write) != (field.command == "set"):
             needs = "a value" if field.command == "set" else "no value"
             raise Refusal("invalid_argument", f"{name} takes command {field.command} and {needs}.")
         value = None if field.schema is None else check(field.schema, write["value"], name)
-        if not self._zigbee.write(device, field, value, ticket):
+        if not self._drivers[device.protocol].write(device, field, value, effect_id):
             raise no_memory()
         self._board.log(LOG_INFO, "control", f"Admitted {name} for {device.id}")
 
     def refresh(self, device: "Device") -> None:
-        if not self._zigbee.refresh(device):
+        if not self._drivers[device.protocol].refresh(device):
             raise no_memory()
 
 
 def _writable_field(device: "Device", capability_name: str, key: str) -> "Field":
     offered = []
     for capability, field in device.fields:
-        if field.writable:
+        if device.takes(capability, field):
             if capability.name == capability_name and field.key == key:
                 return field
             offered.append(capability.name + "." + field.key)

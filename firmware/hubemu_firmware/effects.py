@@ -4,9 +4,13 @@ from heapq import heappop, heappush
 
 from .board import PSRAM, QUEUED
 from .errors import Refusal, no_memory
+from .schema import is_hex
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
     from .board import Board, Plain
 
 EFFECT_ID_LENGTH = 42
@@ -80,8 +84,40 @@ class Ledger:
         self._entries: dict[str, _Entry] = {}
         self._by_expiry: list[tuple[int, str]] = []
 
-    def reserve(self, epoch: str, effect_id: str) -> _Entry:
-        """Check an ID and find room for it. Follow with `commit` or `release`."""
+    def admit(self, epoch: str, effect_id: str, act: "Callable[[], Any]") -> "Any":
+        """Check an ID, then `act`. If that raises a Refusal, the ID stays unused."""
+        entry = self._reserve(epoch, effect_id)
+        try:
+            result = act()
+        except Refusal:
+            self._board.heap.free(entry.block)
+            raise
+        self._entries[effect_id] = entry
+        heappush(self._by_expiry, (entry.expiry_ms, effect_id))
+        if self._by_expiry[0][1] == effect_id:
+            self.sweep()
+        return result
+
+    def allows_sending(self, effect_id: str) -> bool:
+        """A client that is told its ID has expired can count on nothing more being sent."""
+        if not effect_id:
+            return True  # LAN commands have none.
+        entry = self._entries.get(effect_id)
+        return entry is not None and self._board.now_ms() <= entry.expiry_ms
+
+    def note(self, effect_id: str, outcome: str) -> None:
+        entry = self._entries.get(effect_id)
+        if entry is not None:
+            entry.outcome = outcome
+
+    def sweep(self) -> None:
+        now = self._board.now_ms()
+        while self._by_expiry and self._by_expiry[0][0] < now:
+            self._board.heap.free(self._entries.pop(heappop(self._by_expiry)[1]).block)
+        if self._by_expiry:
+            self._board.set_timer(LEDGER_TIMER, self._by_expiry[0][0] + 1 - now, True)
+
+    def _reserve(self, epoch: str, effect_id: str) -> _Entry:
         expiry_ms = self._epoch.expiry_ms(epoch, _parse_time(effect_id))
         if not effect_id.startswith(epoch):
             raise Refusal("wrong_epoch", "effectId is from another epoch. Make a new one.")
@@ -100,35 +136,10 @@ class Ledger:
             raise no_memory()
         return _Entry(expiry_ms, block)
 
-    def commit(self, effect_id: str, entry: _Entry) -> None:
-        self._entries[effect_id] = entry
-        heappush(self._by_expiry, (entry.expiry_ms, effect_id))
-        if self._by_expiry[0][1] == effect_id:
-            self.sweep()
-
-    def release(self, entry: _Entry) -> None:
-        self._board.heap.free(entry.block)
-
-    def holds(self, effect_id: str) -> bool:
-        entry = self._entries.get(effect_id)
-        return entry is not None and self._board.now_ms() <= entry.expiry_ms
-
-    def note(self, effect_id: str, outcome: str) -> None:
-        entry = self._entries.get(effect_id)
-        if entry is not None:
-            entry.outcome = outcome
-
-    def sweep(self) -> None:
-        now = self._board.now_ms()
-        while self._by_expiry and self._by_expiry[0][0] < now:
-            self.release(self._entries.pop(heappop(self._by_expiry)[1]))
-        if self._by_expiry:
-            self._board.set_timer(LEDGER_TIMER, self._by_expiry[0][0] + 1 - now, True)
-
 
 def _parse_time(effect_id: str) -> int:
     parts = effect_id.split(":")
-    if [len(part) for part in parts] != [16, 8, 16] or "".join(parts).strip("0123456789abcdef"):
+    if [len(part) for part in parts] != [16, 8, 16] or not is_hex("".join(parts)):
         raise Refusal(
             "invalid_argument",
             "effectId must be epoch:time:random, in 16, 8 and 16 lower-case hex digits.",

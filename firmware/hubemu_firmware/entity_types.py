@@ -3,6 +3,8 @@
 Field names are those of ESPHome's `api.proto`. `fields` and `values` are by key.
 """
 
+from .conversions import clamp, from_rgb, to_rgb
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -69,7 +71,7 @@ class Light(EntityType):
         if "colorTemp" in values:
             state["color_temperature"] = 1_000_000 / values["colorTemp"]
         if "color" in values:
-            state["red"], state["green"], state["blue"] = _to_rgb(values["color"])
+            state["red"], state["green"], state["blue"] = to_rgb(values["color"])
         return state
 
     def writes(self, fields: "Fields", command: "Plain") -> "Writes":
@@ -78,13 +80,13 @@ class Light(EntityType):
         writes: Writes = []
         if command["has_color_temperature"] and "colorTemp" in fields:
             kelvin = 1_000_000 / max(1, command["color_temperature"])
-            writes.append(("colorTemp", _clamp(round(kelvin), *_bounds(fields["colorTemp"]))))
+            writes.append(("colorTemp", clamp(round(kelvin), *_bounds(fields["colorTemp"]))))
         if command["has_rgb"] and "color" in fields:
-            writes.append(("color", _from_rgb(command["red"], command["green"], command["blue"])))
+            writes.append(("color", from_rgb(command["red"], command["green"], command["blue"])))
         # Setting a level also switches on.
         if command["has_brightness"] and "brightness" in fields:
             least = 1 if command["brightness"] > 0 else 0
-            writes.append(("brightness", _clamp(round(command["brightness"] * 100), least, 100)))
+            writes.append(("brightness", clamp(round(command["brightness"] * 100), least, 100)))
         elif command["has_state"]:
             writes.append(("power", True))
         return writes
@@ -103,7 +105,7 @@ class Fan(EntityType):
 
     def writes(self, fields: "Fields", command: "Plain") -> "Writes":
         if command["has_speed_level"] and (command["state"] or not command["has_state"]):
-            return [("speed", _clamp(command["speed_level"], 0, 100))]
+            return [("speed", clamp(command["speed_level"], 0, 100))]
         return [("power", command["state"])] if command["has_state"] else []
 
 
@@ -122,9 +124,11 @@ class Cover(EntityType):
     def writes(self, fields: "Fields", command: "Plain") -> "Writes":
         if command["stop"]:
             return [("stop", None)]
-        if command["has_position"]:
-            return [("position", _clamp(round(command["position"] * 100), 0, 100))]
-        return []
+        if not command["has_position"]:
+            return []
+        if "position" not in fields:
+            return [("open" if command["position"] > 0 else "close", None)]
+        return [("position", clamp(round(command["position"] * 100), 0, 100))]
 
 
 class Lock(EntityType):
@@ -231,30 +235,6 @@ def _bounds(field: "Field") -> "tuple[int, int]":
     return field.schema["minimum"], field.schema["maximum"]
 
 
-def _clamp(value: float, lowest: float, highest: float) -> float:
-    return min(max(value, lowest), highest)
-
-
 def _color_modes(fields: "Fields") -> "list[int]":
     modes = [mode for key, mode in (("colorTemp", _WHITE), ("color", _RGB)) if key in fields]
     return modes or [_BRIGHTNESS if "brightness" in fields else _ON_OFF]
-
-
-def _to_rgb(color: "dict[str, float]") -> "list[float]":
-    sectors = [(offset + color["h"] / 60) % 6 for offset in (5, 3, 1)]
-    return [1 - color["s"] / 100 * _clamp(min(each, 4 - each), 0, 1) for each in sectors]
-
-
-def _from_rgb(*channels: float) -> "dict[str, float]":
-    red, green, blue = (_clamp(channel, 0, 1) for channel in channels)
-    peak = max(red, green, blue)
-    spread = peak - min(red, green, blue)
-    if not spread:
-        return {"h": 0, "s": 0}
-    if peak == red:
-        sector = (green - blue) / spread
-    elif peak == green:
-        sector = 2 + (blue - red) / spread
-    else:
-        sector = 4 + (red - green) / spread
-    return {"h": round(sector * 60) % 360, "s": round(spread / peak * 100)}

@@ -8,8 +8,13 @@ from .errors import Refusal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from .board import Board, Plain
     from .capability_model import Capability, Field
+
+ZIGBEE = "zigbee"
+MATTER = "matter"
 
 _FORMAT = 1
 _HOME_KEY = "home"
@@ -20,8 +25,8 @@ _FIELD_BYTES = 48
 
 class Device:
     """A record has `deviceId`, `name`, `tenant`, `property`, `protocol`, `address`, `slot` and
-    perhaps `roomId` and `roomName`. Pairing adds `endpoint`, `intervalMs`, `capabilities` and
-    `constants`.
+    perhaps `roomId` and `roomName`. Pairing adds `endpoint`, `intervalMs` and `capabilities`,
+    and what the protocol's matching learns. A Matter device's address is its node.
     """
 
     def __init__(self, record: "Plain", block: int) -> None:
@@ -29,6 +34,7 @@ class Device:
         self.block = block
         self.id: str = record["deviceId"]
         self.name: str = record["name"]
+        self.protocol: str = record["protocol"]
         self.address: str = record["address"]
         keys = record["capabilities"]
         self.capabilities = [each for each in CAPABILITIES if each.name in keys]
@@ -38,6 +44,10 @@ class Device:
             for field in capability.fields
             if field.key in keys[capability.name]
         ]
+
+    def takes(self, capability: "Capability", field: "Field") -> bool:
+        read_only = self.record.get("readOnly", ())
+        return field.writable and capability.name + "." + field.key not in read_only
 
     def summary(self) -> "Plain":
         summary: Plain = {"deviceId": self.id, "name": self.name}
@@ -52,7 +62,8 @@ class Inventory:
     def __init__(self, board: "Board") -> None:
         self._board = board
         self._devices: dict[str, Device] = {}
-        self._by_address: dict[str, Device] = {}
+        self._by_address: dict[tuple[str, str], dict[str, Device]] = {}
+        self._next_slot = 0
         self._visible: list[Device] | None = None
         self._version: int | None = None
         self._home = self._load(_HOME_KEY) or {"format": _FORMAT, "tenant": "", "property": ""}
@@ -61,6 +72,7 @@ class Inventory:
         for name in sorted(board.storage.names()):
             record = self._load(name) if name.startswith(_RECORD_PREFIX) else None
             if record is not None:
+                self.keep_slot(record["slot"])
                 self._hold(record)
 
     def bind(self, tenant: str, property_id: str) -> None:
@@ -71,25 +83,34 @@ class Inventory:
     def store(self, record: "Plain") -> "Device | None":
         """Add or replace a record. None if there is no memory to hold it."""
         self._release(record["deviceId"])
-        self._board.storage.put(_storage_name(record), self._board.json.dumps(record))
-        return self._hold(record)
+        device = self._hold(record)
+        if device is not None:
+            self._board.storage.put(_storage_name(record), self._board.json.dumps(record))
+        return device
 
     def remove(self, device: Device) -> None:
         self._release(device.id)
         self._board.storage.delete(_storage_name(device.record))
 
-    def next_slot(self) -> int:
-        names = [name for name in self._board.storage.names() if name.startswith(_RECORD_PREFIX)]
-        return int(max(names)[len(_RECORD_PREFIX) :]) + 1 if names else 0
+    def take_slot(self) -> int:
+        """A place in the list of devices, after all others."""
+        self._next_slot += 1
+        return self._next_slot - 1
 
-    def all(self) -> "list[Device]":
-        return sorted(self._devices.values(), key=lambda device: device.record["slot"])
+    def keep_slot(self, slot: int) -> None:
+        self._next_slot = max(self._next_slot, slot + 1)
+
+    def all(self, protocol: str = "") -> "list[Device]":
+        return _in_order(each for each in self._devices.values() if protocol in ("", each.protocol))
 
     def get(self, device_id: str) -> "Device | None":
         return self._devices.get(device_id)
 
-    def at(self, address: str) -> "Device | None":
-        return self._by_address.get(address)
+    def at(self, protocol: str, address: str) -> "list[Device]":
+        return _in_order(self._by_address.get((protocol, address), {}).values())
+
+    def binding(self) -> "Plain":
+        return {"tenant": self._home["tenant"], "property": self._home["property"]}
 
     def in_this_home(self, device: Device) -> bool:
         record, home = device.record, self._home
@@ -101,11 +122,16 @@ class Inventory:
             self._visible = [device for device in self.all() if self.in_this_home(device)]
         return self._visible
 
-    def find(self, device_id: str, hidden_too: bool = False) -> Device:
+    def find(self, device_id: str, for_effect: bool = False) -> Device:
+        """To a read, a device of another home does not exist."""
         device = self._devices.get(device_id)
-        if device is None or not (hidden_too or self.in_this_home(device)):
-            raise Refusal("unknown_device", "No such device. Take a deviceId from alyt.enumerate.")
-        return device
+        if device is not None and self.in_this_home(device):
+            return device
+        if device is not None and for_effect:
+            raise Refusal(
+                "wrong_home", "This device belongs to another home than the one the hub is in."
+            )
+        raise Refusal("unknown_device", "No such device. Take a deviceId from alyt.enumerate.")
 
     def version(self) -> int:
         if self._version is None:
@@ -128,19 +154,27 @@ class Inventory:
             self._board.log(LOG_ERROR, "inventory", "No memory for device " + record["deviceId"])
             return None
         device = Device(record, block)
-        self._devices[device.id] = self._by_address[device.address] = device
+        self._devices[device.id] = device
+        self._by_address.setdefault((device.protocol, device.address), {})[device.id] = device
         self._changed()
         return device
 
     def _release(self, device_id: str) -> None:
         device = self._devices.pop(device_id, None)
         if device is not None:
-            del self._by_address[device.address]
+            place = (device.protocol, device.address)
+            del self._by_address[place][device_id]
+            if not self._by_address[place]:
+                del self._by_address[place]
             self._board.heap.free(device.block)
             self._changed()
 
     def _changed(self) -> None:
         self._visible = self._version = None
+
+
+def _in_order(devices: "Iterable[Device]") -> "list[Device]":
+    return sorted(devices, key=lambda device: device.record["slot"])
 
 
 def _storage_name(record: "Plain") -> str:

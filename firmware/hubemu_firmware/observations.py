@@ -55,12 +55,15 @@ class Observations:
         for observation in self._by_device.pop(device.id, ()):
             observation.cursor = 0
 
-    def report(self, observation: Observation, value: "Any") -> None:
-        freshness = UNKNOWN if value is None else KNOWN
+    def report(self, observation: Observation, value: "Any", freshness: str = KNOWN) -> None:
+        """STALE is for a value that comes second-hand, from a bridge that has lost the device."""
+        if value is None:
+            freshness = UNKNOWN
         changed = value != observation.value or freshness != observation.freshness
         observation.value = value
         observation.freshness = freshness
-        observation.reported_ms = self._board.now_ms()
+        if changed or freshness != STALE:
+            observation.reported_ms = self._board.now_ms()
         if changed or observation.field.momentary:
             self._move_cursor(observation)
 

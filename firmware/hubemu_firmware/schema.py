@@ -28,6 +28,19 @@ def record(properties: "Plain", optional: "tuple[str, ...]" = ()) -> "Plain":
     }
 
 
+def text(description: str) -> "Plain":
+    return {"type": "string", "description": description}
+
+
+def count(description: str, maximum: int = 0xFFFFFFFF, minimum: int = 0) -> "Plain":
+    return {"type": "integer", "minimum": minimum, "maximum": maximum, "description": description}
+
+
+def is_hex(digits: str) -> bool:
+    """Lower-case digits only. `int` and `fromhex` also take signs, spaces or underscores."""
+    return not digits.strip("0123456789abcdef")
+
+
 def describe(schema: "Plain") -> str:
     """What a schema allows, in a few words."""
     if "anyOf" in schema:

@@ -1,11 +1,12 @@
 """The tool table. It drives argument checks, `tools/list`, the resources and the contract."""
 
+from . import matter_tool
 from .board import INTERNAL, PSRAM
 from .capabilities import CAPABILITIES, COLOR
 from .effects import EFFECT_ID_LENGTH
 from .errors import Refusal
 from .limits import fill_page
-from .schema import check, describe, record
+from .schema import check, count, describe, record, text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -75,13 +76,11 @@ def _read(app: "App", arguments: "Plain") -> "Plain":
 
 def _action(app: "App", arguments: "Plain") -> "Plain":
     effect_id = arguments["effectId"]
-    entry = app.ledger.reserve(arguments["epoch"], effect_id)
-    try:
-        app.control.write(arguments["deviceId"], arguments["write"], effect_id)
-    except Refusal:
-        app.ledger.release(entry)
-        raise
-    app.ledger.commit(effect_id, entry)
+    app.ledger.admit(
+        arguments["epoch"],
+        effect_id,
+        lambda: app.control.write(arguments["deviceId"], arguments["write"], effect_id),
+    )
     return {"effectId": effect_id, "status": "admitted", "physicalCompletion": False}
 
 
@@ -113,14 +112,6 @@ def _memory(app: "App", arguments: "Plain") -> "Plain":
     return {pool: app.board.heap.stats(pool) for pool in (INTERNAL, PSRAM)}
 
 
-def _text(description: str) -> "Plain":
-    return {"type": "string", "description": description}
-
-
-def _count(description: str, maximum: int = 0xFFFFFFFF) -> "Plain":
-    return {"type": "integer", "minimum": 0, "maximum": maximum, "description": description}
-
-
 def _writable_keys() -> str:
     lines = []
     for capability in CAPABILITIES:
@@ -132,13 +123,13 @@ def _writable_keys() -> str:
     return "; ".join(lines)
 
 
-_DEVICE_ID = _text("A deviceId from alyt.enumerate.")
-_OFFSET = _count("The nextOffset of the page before.")
+_DEVICE_ID = text("A deviceId from alyt.enumerate.")
+_OFFSET = count("The nextOffset of the page before.")
 _WRITE = record(
     {
         "command": {"type": "string", "enum": ["set", "press"]},
-        "capability": _text("Such as light."),
-        "key": _text("Such as power."),
+        "capability": text("Such as light."),
+        "key": text("Such as power."),
         "value": {
             "description": "Needed by set, and left out for press.",
             "anyOf": [{"type": "boolean"}, {"type": "number"}, {"type": "string"}, COLOR],
@@ -149,8 +140,8 @@ _WRITE = record(
 _ACTION = record(
     {
         "deviceId": _DEVICE_ID,
-        "epoch": _text("The epoch of a recent result."),
-        "effectId": _text(
+        "epoch": text("The epoch of a recent result."),
+        "effectId": text(
             "epoch:time:random, where time is a recent result's nowMonotonicMs as 8 lower-case"
             " hex digits and random has 16. Valid once, for 30 seconds from that time."
         ),
@@ -166,7 +157,7 @@ TOOLS = (
         " nextOffset, call again with it and with version. A missing device or room is not proof"
         " that there is none.",
         record(
-            {"offset": _OFFSET, "version": _count("The version of the first page.")},
+            {"offset": _OFFSET, "version": count("The version of the first page.")},
             optional=("offset", "version"),
         ),
         _enumerate,
@@ -215,8 +206,8 @@ TOOLS = (
         " This is no history: a field appears once. While more is true, call again with cursor.",
         record(
             {
-                "since": _count("The cursor of an earlier result.", 2**53 - 1),
-                "epoch": _text("The epoch of that result, so that a reboot is noticed."),
+                "since": count("The cursor of an earlier result.", 2**53 - 1),
+                "epoch": text("The epoch of that result, so that a reboot is noticed."),
             },
             optional=("since", "epoch"),
         ),
@@ -230,6 +221,14 @@ TOOLS = (
         _memory,
         # It must work when the heap is exhausted, which is when it is wanted.
         needs_heap=False,
+    ),
+    Tool(
+        "alyt.matter",
+        "Operate Matter clusters",
+        matter_tool.DESCRIPTION,
+        matter_tool.SCHEMA,
+        matter_tool.run,
+        read_only=False,
     ),
 )
 

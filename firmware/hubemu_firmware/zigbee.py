@@ -43,9 +43,10 @@ class ZigbeeDriver:
         self._heard.pop(device.id, None)
         self._radio.forget(device.address)
 
-    def fell_silent(self, device_id: str) -> None:
-        """So that one new attribute cannot make a field fresh that also rests on old ones."""
-        self._heard.pop(device_id, None)
+    def fell_silent(self, device: "Device") -> None:
+        self._observations.fell_silent(device.id)
+        # So that one new attribute cannot make a field fresh that also rests on old ones.
+        self._heard.pop(device.id, None)
 
     def refresh(self, device: "Device") -> bool:
         return self._read(device, [field for _, field in device.fields])

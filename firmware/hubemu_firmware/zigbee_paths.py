@@ -2,7 +2,9 @@
 
 from struct import pack
 
+from . import conversions as convert
 from .capability_model import Invoke, Store, Toggle, ZigbeePath
+from .conversions import COOLING_SETPOINT, HEATING_SETPOINT, SYSTEM_MODE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,9 +33,6 @@ _METERING = 0x0702
 _ELECTRICAL = 0x0B04
 
 ZONE_TYPE = 0x0001
-_HEATING_SETPOINT = 0x0012
-_COOLING_SETPOINT = 0x0011
-_SYSTEM_MODE = 0x001C
 _ENHANCED_HUE = 0x4000
 _SATURATION = 0x0001
 
@@ -49,8 +48,6 @@ _FLOAT = 0x39
 
 # No transition, then an options mask and override that ask for "execute if off".
 _AT_ONCE_EVEN_IF_OFF = b"\x00\x00\x01\x01"
-_SYSTEM_MODES = {"off": 0, "auto": 1, "cool": 3, "heat": 4}
-_MODE_NAMES = {number: name for name, number in _SYSTEM_MODES.items()}
 _GESTURES = {0: "hold", 1: "single", 2: "double", 3: "triple", 4: "long"}
 
 
@@ -58,16 +55,11 @@ def _one(
     cluster: int,
     attribute: int,
     zcl_type: int,
-    convert: "Callable[[Any], Any]",
+    read: "Callable[[Any], Any]",
     write: "Invoke | Toggle | Store | None" = None,
 ) -> ZigbeePath:
     """A field that follows from one attribute."""
-
-    def decode(heard: "Attributes") -> "Any":
-        value = heard[attribute]
-        return None if value is None else convert(value)
-
-    return ZigbeePath(cluster, ((attribute, zcl_type),), decode, write)
+    return ZigbeePath(cluster, ((attribute, zcl_type),), convert.from_one(attribute, read), write)
 
 
 def _scaled(cluster: int, attribute: int, zcl_type: int, multiplier: int) -> ZigbeePath:
@@ -88,64 +80,32 @@ def _press(command: int) -> ZigbeePath:
     return ZigbeePath(_WINDOW_COVERING, (), write=Invoke(command))
 
 
-def _hundredths(value: int) -> float:
-    return value / 100
-
-
-def _percent(level: int) -> int:
-    return round(level * 100 / 254)
-
-
-def _level(percent: float) -> int:
-    return round(percent * 254 / 100)
-
-
-def _kelvin(mireds: int) -> "int | None":
-    """The roundest temperature that gives these mireds, so that 2700 K reads back as 2700."""
-    if not mireds:
-        return None
-    for step in (100, 10):
-        kelvin = round(1_000_000 / mireds / step) * step
-        if kelvin and round(1_000_000 / kelvin) == mireds:
-            return kelvin
-    return round(1_000_000 / mireds)
-
-
 def _decode_color(heard: "Attributes") -> "dict[str, int] | None":
     hue, saturation = heard[_ENHANCED_HUE], heard[_SATURATION]
     if hue is None or saturation is None:
         return None
-    return {"h": round(hue * 360 / 0x10000), "s": _percent(saturation)}
+    return {"h": convert.hue_degrees(hue), "s": convert.percent(saturation)}
 
 
 def _encode_color(color: "dict[str, float]") -> bytes:
-    hue = min(0xFFFE, round(color["h"] * 0x10000 / 360))
-    return pack("<HB", hue, _level(color["s"])) + _AT_ONCE_EVEN_IF_OFF
-
-
-def _active_setpoint(mode: "int | None") -> int:
-    return _COOLING_SETPOINT if mode == _SYSTEM_MODES["cool"] else _HEATING_SETPOINT
-
-
-def _decode_setpoint(heard: "Attributes") -> "float | None":
-    value = heard[_active_setpoint(heard[_SYSTEM_MODE])]
-    return None if value is None else _hundredths(value)
-
-
-def _encode_setpoint(degrees: float, expected: "Attributes") -> "tuple[int, int]":
-    return _active_setpoint(expected.get(_SYSTEM_MODE)), round(degrees * 100)
+    hue = convert.enhanced_hue(color["h"])
+    return pack("<HB", hue, convert.level(color["s"])) + _AT_ONCE_EVEN_IF_OFF
 
 
 POWER = _one(_ON_OFF, 0x0000, _BOOL, bool, Toggle(on=0x01, off=0x00))
 LEVEL = _one(
-    _LEVEL, 0x0000, _UINT8, _percent, Invoke(0x04, lambda percent: pack("<BH", _level(percent), 0))
+    _LEVEL,
+    0x0000,
+    _UINT8,
+    convert.percent,
+    Invoke(0x04, lambda percent: pack("<BH", convert.level(percent), 0)),
 )
 COLOR_TEMPERATURE = _one(
     _COLOR,
     0x0007,
     _UINT16,
-    _kelvin,
-    Invoke(0x0A, lambda kelvin: pack("<H", round(1_000_000 / kelvin)) + _AT_ONCE_EVEN_IF_OFF),
+    convert.kelvin,
+    Invoke(0x0A, lambda kelvin: pack("<H", convert.mireds(kelvin)) + _AT_ONCE_EVEN_IF_OFF),
 )
 COLOR = ZigbeePath(
     _COLOR,
@@ -153,7 +113,7 @@ COLOR = ZigbeePath(
     _decode_color,
     Invoke(0x43, _encode_color),
 )
-SHOWS_WHITE = _one(_COLOR, 0x0008, _ENUM8, lambda mode: mode == 2)
+SHOWS_WHITE = _one(_COLOR, 0x0008, _ENUM8, convert.shows_white)
 
 # Zigbee counts how far a cover is closed.
 COVER_POSITION = _one(
@@ -166,34 +126,27 @@ COVER_POSITION = _one(
 COVER_OPEN = _press(0x00)
 COVER_CLOSE = _press(0x01)
 COVER_STOP = _press(0x02)
-COVER_MOVING = _one(_WINDOW_COVERING, 0x000A, _MAP8, lambda status: status & 3 != 0)
-COVER_OPENING = _one(_WINDOW_COVERING, 0x000A, _MAP8, lambda status: status & 3 == 1)
-COVER_CALIBRATED = _one(_WINDOW_COVERING, 0x0007, _MAP8, lambda status: status & 1 == 1)
+COVER_MOVING = _one(_WINDOW_COVERING, 0x000A, _MAP8, convert.is_moving)
+COVER_OPENING = _one(_WINDOW_COVERING, 0x000A, _MAP8, convert.is_opening)
+COVER_CALIBRATED = _one(_WINDOW_COVERING, 0x0007, _MAP8, convert.lowest_bit)
 
 SETPOINT = ZigbeePath(
     _THERMOSTAT,
-    ((_HEATING_SETPOINT, _INT16), (_COOLING_SETPOINT, _INT16), (_SYSTEM_MODE, _ENUM8)),
-    _decode_setpoint,
-    Store(_encode_setpoint),
+    ((HEATING_SETPOINT, _INT16), (COOLING_SETPOINT, _INT16), (SYSTEM_MODE, _ENUM8)),
+    convert.decode_setpoint,
+    Store(convert.encode_setpoint),
 )
 THERMOSTAT_MODE = _one(
-    _THERMOSTAT,
-    _SYSTEM_MODE,
-    _ENUM8,
-    _MODE_NAMES.get,
-    Store(lambda mode, expected: (_SYSTEM_MODE, _SYSTEM_MODES[mode])),
+    _THERMOSTAT, SYSTEM_MODE, _ENUM8, convert.mode_name, Store(convert.encode_mode)
 )
-LOCAL_TEMPERATURE = _one(_THERMOSTAT, 0x0000, _INT16, _hundredths)
+LOCAL_TEMPERATURE = _one(_THERMOSTAT, 0x0000, _INT16, convert.hundredths)
 
-# State 0 is "not fully locked", which is not locked.
-LOCKED = _one(_DOOR_LOCK, 0x0000, _ENUM8, lambda state: state == 1, Toggle(on=0x00, off=0x01))
+LOCKED = _one(_DOOR_LOCK, 0x0000, _ENUM8, convert.is_locked, Toggle(on=0x00, off=0x01))
 
-TEMPERATURE = _one(_TEMPERATURE, 0x0000, _INT16, _hundredths)
-HUMIDITY = _one(_HUMIDITY, 0x0000, _UINT16, _hundredths)
-LUX = _one(
-    _ILLUMINANCE, 0x0000, _UINT16, lambda log: round(10 ** ((log - 1) / 10000)) if log else 0
-)
-OCCUPIED = _one(_OCCUPANCY, 0x0000, _MAP8, lambda bits: bits & 1 == 1)
+TEMPERATURE = _one(_TEMPERATURE, 0x0000, _INT16, convert.hundredths)
+HUMIDITY = _one(_HUMIDITY, 0x0000, _UINT16, convert.hundredths)
+LUX = _one(_ILLUMINANCE, 0x0000, _UINT16, convert.lux)
+OCCUPIED = _one(_OCCUPANCY, 0x0000, _MAP8, convert.lowest_bit)
 ZONE_ALARM = _one(IAS_ZONE, 0x0002, _MAP16, lambda status: status & 3 != 0)
 CO2 = _one(
     _CARBON_DIOXIDE,
@@ -201,8 +154,8 @@ CO2 = _one(
     _FLOAT,
     lambda part: round(part * 1_000_000) if 0 <= part <= 1 else None,
 )
-PM25 = _one(_PM25, 0x0000, _FLOAT, lambda mass: round(mass * 10) / 10 if 0 <= mass <= 1e6 else None)
-BATTERY = _one(_POWER_CONFIGURATION, 0x0021, _UINT8, lambda halves: min(100, halves // 2))
+PM25 = _one(_PM25, 0x0000, _FLOAT, convert.fine_dust)
+BATTERY = _one(_POWER_CONFIGURATION, 0x0021, _UINT8, convert.battery_level)
 GESTURE = _one(_MULTISTATE_INPUT, 0x0055, _UINT16, _GESTURES.get)
 
 ACTIVE_POWER = _scaled(_ELECTRICAL, 0x050B, _INT16, multiplier=0x0604)

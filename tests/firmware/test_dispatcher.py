@@ -159,7 +159,7 @@ def test_tools_come_in_two_pages(hub):
     assert "nextCursor" not in second
     assert [tool["name"] for tool in first["tools"] + second["tools"]] == [
         f"alyt.{name}"
-        for name in ("enumerate", "read", "action", "multi_action", "events", "memory")
+        for name in ("enumerate", "read", "action", "multi_action", "events", "memory", "matter")
     ]
 
 

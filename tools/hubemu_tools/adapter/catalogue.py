@@ -7,7 +7,7 @@ from typing import Any
 
 from hubemu.esp32.loader import stock_image
 
-from .effects import EFFECT_MEMBERS, needs_effect
+from .effects import EFFECT_MEMBERS, takes_effect
 from .jsonrpc import Json
 
 _LEAVE_OUT = {
@@ -64,7 +64,7 @@ class Catalogue:
         schema = _map_subschemas(schema, self._portable)
         if isinstance(schema.get("description"), str):
             schema["description"] = self.respell(schema["description"])
-        if needs_effect(schema):
+        if takes_effect(schema):
             schema["required"] = [name for name in schema["required"] if name not in EFFECT_MEMBERS]
             for name in EFFECT_MEMBERS:
                 schema["properties"][name]["description"] = _LEAVE_OUT[name]

@@ -9,20 +9,24 @@ from hubemu.mcp_client import effect_identity
 from .jsonrpc import Json
 
 EFFECT_MEMBERS = ("epoch", "effectId")
+_OPERATIONS_WITH_EFFECT = ("write", "invoke")
 
 
-def needs_effect(schema: Json) -> bool:
-    return "effectId" in schema.get("required", ())
+def takes_effect(schema: Json) -> bool:
+    return "effectId" in schema.get("properties", ())
 
 
 def find_actions(schema: Json, arguments: Any) -> list[Json]:
     """The objects in a call's arguments that each need an effect ID."""
     if type(arguments) is not dict:
         return []
-    if needs_effect(schema):
-        return [arguments]
+    if takes_effect(schema):
+        always = "effectId" in schema["required"]
+        return (
+            [arguments] if always or arguments.get("operation") in _OPERATIONS_WITH_EFFECT else []
+        )
     items = arguments.get("actions")
-    if type(items) is list and needs_effect(_item_schema(schema)):
+    if type(items) is list and takes_effect(_item_schema(schema)):
         return [item for item in items if type(item) is dict]
     return []
 
@@ -45,7 +49,7 @@ def complete(actions: list[Json], read_facts: Callable[[], Json]) -> None:
 def receipt(schema: Json, actions: list[Json]) -> Json:
     """The IDs that were sent, placed as in the tool's own result."""
     identities = [{name: action.get(name) for name in EFFECT_MEMBERS} for action in actions]
-    return identities[0] if needs_effect(schema) else {"results": identities}
+    return identities[0] if takes_effect(schema) else {"results": identities}
 
 
 def unknown_outcome(cause: Exception, sent: Json) -> Json:

@@ -1,5 +1,6 @@
 """Mends the arguments that models and clients get wrong, where there is only one reading."""
 
+import re
 from typing import Any
 
 from ..capabilities import writable_fields
@@ -33,6 +34,8 @@ def repair(schema: Json, value: Any) -> Any:
 
 
 def _from_text(text: str, kind: str) -> Any:
+    if kind == "integer" and re.fullmatch(r"0[xX][0-9a-fA-F]{1,8}", text):
+        return int(text, 16)  # As Matter's IDs are written everywhere.
     try:
         value = decode(text.lower() if kind == "boolean" else text)
     except NOT_JSON:

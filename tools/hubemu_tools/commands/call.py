@@ -22,8 +22,8 @@ from ..target import choose_target
 def call(tool: str, arguments: str, host: str | None, port: int | None, as_json: bool) -> None:
     """Call TOOL, such as alyt.read or alyt_read, and print its result.
 
-    JSON holds the arguments. An action without an effectId is given one. No call is ever retried.
-    With --json the result takes one line, and a refusal is printed too.
+    JSON holds the arguments. An action, or a Matter write or invoke, is given a missing effectId.
+    No call is ever retried. With --json the result takes one line, and a refusal is printed too.
     """
     parsed = _parse_arguments(arguments)
     with RemoteHub(choose_target(host, port), any_schema=True) as hub:

@@ -1,6 +1,7 @@
-"""Brings the inventory in line with the device list that the owner gave."""
+"""Brings the Zigbee devices in line with the list that the owner gave."""
 
 from .board import LOG_INFO, LOG_WARNING
+from .inventory import ZIGBEE
 from .zigbee_matching import describe, probe
 
 TYPE_CHECKING = False
@@ -12,37 +13,35 @@ _LEARNED = ("slot", "endpoint", "intervalMs", "capabilities", "constants")
 _JOIN_WINDOW_S = 254
 
 
-class Pairing:
+class ZigbeePairing:
     def __init__(self, app: "App") -> None:
         self._app = app
         self._expected: dict[str, Plain] = {}
 
-    def provision(self, binding: "Plain", records: "list[Plain]") -> None:
+    def drop_unlisted(self, records: "list[Plain]") -> None:
         app = self._app
-        app.inventory.bind(binding["tenant"], binding["property"])
         addresses = {record["deviceId"]: record["address"] for record in records}
-        for device in app.inventory.all():
+        for device in app.inventory.all(ZIGBEE):
             if addresses.get(device.id) != device.address:
                 app.zigbee.forget(device)
                 app.observations.forget(device)
                 app.inventory.remove(device)
         self._expected = {}
-        first_slot = app.inventory.next_slot()
-        for record in records:
-            paired = app.inventory.get(record["deviceId"])
-            if paired is None:
-                slot = first_slot + len(self._expected)
-                self._expected[record["address"]] = record | {"slot": slot}
-            else:
-                app.inventory.store(record | {name: paired.record[name] for name in _LEARNED})
-        self.invite()
+
+    def enlist(self, record: "Plain") -> None:
+        inventory = self._app.inventory
+        paired = inventory.get(record["deviceId"])
+        if paired is None:
+            self._expected[record["address"]] = record | {"slot": inventory.take_slot()}
+        else:
+            inventory.store(record | {name: paired.record[name] for name in _LEARNED})
 
     def invite(self) -> None:
         """Open the network, if a device is still to join."""
         if self._expected:
             self._app.board.zigbee.permit_joining(_JOIN_WINDOW_S, probe())
 
-    def zigbee_joined(self, address: str, sleepy: bool, endpoints: "list[Plain]") -> None:
+    def joined(self, address: str, sleepy: bool, endpoints: "list[Plain]") -> None:
         app = self._app
         record = self._expected.pop(address, None)
         if record is None:
