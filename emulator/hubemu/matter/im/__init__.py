@@ -1,0 +1,1 @@
+"""The Interaction Model: its messages, and both its roles."""

@@ -1,0 +1,1 @@
+"""A Matter node: its data model, and the clusters of its root endpoint."""
