@@ -1,12 +1,17 @@
 """A test's handle on a physical device."""
 
 from copy import deepcopy
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .clock import SECOND
+from .errors import HubError
 from .gate import Gate
 from .home.kinds import State, capability_of, checked_value, key_of
 from .house import Fixture
+
+if TYPE_CHECKING:
+    from .matter_device import MatterDevice
 
 
 class Command(NamedTuple):
@@ -27,8 +32,9 @@ class Device:
         self.room = fixture.entry.room
         self.kind = fixture.entry.kind
         self.via = fixture.entry.via
-        self.link = fixture.node.link
+        self.link = fixture.link
         self._body = fixture.body
+        self._furnishing = fixture.furnishing
         self._gate = gate
         self._time_origin = time_origin
 
@@ -50,6 +56,15 @@ class Device:
                 Command(capability, key, deepcopy(value), (time - self._time_origin) / SECOND)
                 for time, capability, key, value in self._body.commands
             ]
+
+    @cached_property
+    def matter(self) -> "MatterDevice":
+        """The attributes, events and commands of a device that is via wifi or thread."""
+        if self._furnishing is None:
+            raise HubError(f"{self.name!r} is via {self.via}, and Matter is via wifi or thread.")
+        from .matter_device import MatterDevice
+
+        return MatterDevice(self.name, self._furnishing, self._gate, self._time_origin)
 
     def set(self, capability: str, /, **values: Any) -> None:
         """Change the device as a person or the weather would. It then reports, if it can."""

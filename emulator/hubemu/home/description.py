@@ -74,6 +74,17 @@ def as_document(home: Home) -> dict[str, Any]:
     return {"version": FORMAT_VERSION, **home._asdict(), "devices": devices}
 
 
+def checked_name(what: str, text: object) -> str:
+    if not isinstance(text, str):
+        raise HomeError(f"A {what} is text, not {shown(text)}.")
+    name = normalize("NFC", " ".join(text.split()))
+    if not 0 < len(name) <= MAX_NAME_LENGTH:
+        raise HomeError(f"A {what} has 1 to {MAX_NAME_LENGTH} characters, not {len(name)}.")
+    if any(category(char) in ("Cc", "Cs") for char in name):
+        raise HomeError(f"The {what} {name!r} holds a character that is not text.")
+    return name
+
+
 def room_id(room: str) -> str:
     return _stable_id("room", room)
 
@@ -170,9 +181,10 @@ def _read_device(item: Item, tenant: str, property_id: str) -> DeviceEntry:
     elif entry.via == "zigbee":
         raise fields["via"].error("A device with a matter_type is via wifi or thread, not zigbee.")
     else:
-        from .matter_keys import with_matter_keys
+        from .matter_keys import read_matter_keys
 
-        entry = with_matter_keys(entry, fields)
+        kind, keys = read_matter_keys(fields)
+        entry = entry._replace(kind=kind, **keys)
     if "state" in fields:
         entry = entry._replace(state=_read_state(fields["state"], entry))
     return entry
@@ -209,12 +221,9 @@ def _choice(item: Item, what: str, choices: Any) -> str:
 
 
 def _name(item: Item, what: str) -> str:
-    name = normalize("NFC", " ".join(item.text(what).split()))
-    if not 0 < len(name) <= MAX_NAME_LENGTH:
-        raise item.error(f"A {what} has 1 to {MAX_NAME_LENGTH} characters, not {len(name)}.")
-    if any(category(char) in ("Cc", "Cs") for char in name):
-        raise item.error(f"The {what} {name!r} holds a character that is not text.")
-    return name
+    text = item.text(what)
+    with item.blamed():
+        return checked_name(what, text)
 
 
 def _uuid(fields: dict[str, Item], key: str, default: str) -> str:

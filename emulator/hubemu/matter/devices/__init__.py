@@ -1,11 +1,11 @@
-"""What emulated devices show and do over Matter."""
+"""What emulated devices show and do over Matter.
 
-from typing import Any
+A home's entry gives a `Blueprint`. A `Furnishing` puts it on a node, with a `Fitting` for each
+endpoint and a `Facet` for each cluster that has a `Behaviour`.
+"""
 
-# Signatures only, for a few minutes.
-Furnishing = Any
+from .behaviours import modelled_commands
+from .blueprint import blueprint_of
+from .furnishing import Furnishing, furnish
 
-
-def furnish(node: Any, entry: Any, body: Any) -> Furnishing: ...
-def blueprint_of(entry: Any) -> Any: ...
-def modelled_commands() -> Any: ...
+__all__ = ["Furnishing", "blueprint_of", "furnish", "modelled_commands"]

@@ -1,0 +1,118 @@
+"""A node's application endpoints, among them those that a bridge gains and loses."""
+
+from collections import deque
+from collections.abc import Iterator
+from itertools import count
+from typing import Any
+
+from ...clock import Clock
+from ...errors import HomeError
+from ...home.bodies import Body, make_body
+from ...home.description import DeviceEntry, address_of
+from ..model import Command
+from ..node.cluster_server import ClusterServer
+from ..node.data_model import MAX_ENDPOINT
+from ..node.node import Node
+from .blueprint import AGGREGATOR, BRIDGED_NODE, ROOT_NODE, Blueprint, blueprint_for, blueprint_of
+from .fitting import Fitting
+
+MAIN_ENDPOINT = 1
+_MOST_ENDPOINTS = 256
+_INVOCATIONS_KEPT = 10_000
+
+# Time, endpoint, cluster, command, fields and status.
+Invoked = tuple[int, int, str, str, dict[str, Any], int]
+
+
+class Furnishing:
+    """The device's own body is behind endpoint 1. Each further endpoint has one of its own."""
+
+    def __init__(self, node: Node, entry: DeviceEntry, body: Body) -> None:
+        self.clock: Clock = node.clock
+        self.data = node.data
+        self.fittings: dict[int, Fitting] = {}
+        self.invocations: deque[Invoked] = deque(maxlen=_INVOCATIONS_KEPT)
+        self.address = address_of(entry)
+        self._entry = entry
+        self._body = body
+        self._memory: dict[str, Any] = node.memory.setdefault(
+            "furnishing", {"endpoints": {}, "bridged": {}, "next_endpoint": MAIN_ENDPOINT + 1}
+        )
+        self.data.on_invoke.append(self._record)
+        if entry.matter_type != ROOT_NODE:
+            self._install(count(MAIN_ENDPOINT), 0, blueprint_of(entry), dict(entry.attributes))
+        for number, keys in self._memory["bridged"].items():
+            self._install_bridged(number, keys)
+
+    def add_bridged(self, keys: dict[str, Any]) -> int:
+        """`keys` are the Matter keys of a home's entry. No endpoint number is used twice."""
+        if self._entry.matter_type != AGGREGATOR:
+            raise HomeError(f"{self._entry.name!r} is not an Aggregator, so it bridges nothing.")
+        number: int = self._memory["next_endpoint"]
+        size = len(list(_bridged_blueprint(keys).walk()))
+        if len(self.fittings) + size > _MOST_ENDPOINTS:
+            raise HomeError(f"A bridge has at most {_MOST_ENDPOINTS} endpoints at once.")
+        if number + size - 1 > MAX_ENDPOINT:
+            raise HomeError("This bridge has used up its endpoint numbers.")
+        keys["attributes"]["BridgedDeviceBasicInformation"].setdefault(
+            "UniqueId", f"{self.address}-{number}"
+        )
+        self._memory["next_endpoint"] += size
+        self._memory["bridged"][number] = keys
+        self._install_bridged(number, keys)
+        return number
+
+    def remove_bridged(self, number: int) -> None:
+        if number not in self._memory["bridged"]:
+            known = ", ".join(map(str, self._memory["bridged"])) or "none"
+            raise HomeError(f"Endpoint {number!r} is not a bridged one. Those are: {known}.")
+        del self._memory["bridged"][number]
+        for each, _ in enumerate(self.fittings[number].blueprint.walk(), number):
+            self.fittings.pop(each).dismantle()
+            del self._memory["endpoints"][each]
+        self.data.remove_endpoint(number)
+
+    def _install_bridged(self, number: int, keys: dict[str, Any]) -> None:
+        blueprint = _bridged_blueprint(keys)
+        self._install(count(number), MAIN_ENDPOINT, blueprint, dict(keys["attributes"]))
+
+    def _install(
+        self, numbers: Iterator[int], parent: int, blueprint: Blueprint, left: dict[str, Any]
+    ) -> None:
+        """Each cluster's starting values go to the first endpoint that has it."""
+        number = next(numbers)
+        memory = self._memory["endpoints"].setdefault(number, {})
+        serial = f"{self.address}/{number}"
+        body = self._body if number == MAIN_ENDPOINT else self._own_body(serial, blueprint, memory)
+        fitting = Fitting(
+            self.clock, self.data, f"fitting {serial}", number, blueprint, body, memory
+        )
+        self.fittings[number] = fitting
+        names = (server.name for server in blueprint.plan.servers.values())
+        attributes = {name: left.pop(name) for name in names if name in left}
+        fitting.install(parent, attributes)
+        for part in blueprint.parts:
+            self._install(numbers, number, part, left)
+
+    def _own_body(self, serial: str, blueprint: Blueprint, memory: dict[str, Any]) -> Body:
+        kind = blueprint.plan.types[0].name
+        body = make_body(self.clock, serial, self._entry.name, kind, blueprint.quantities)
+        body.restore(memory.setdefault("body", body.save()))
+        return body
+
+    def _record(
+        self, server: ClusterServer, command: Command, fields: dict[str, Any], status: int
+    ) -> None:
+        self.invocations.append(
+            (self.clock.now, server.endpoint, server.plan.name, command.name, fields, status)
+        )
+
+
+def furnish(node: Node, entry: DeviceEntry, body: Body) -> Furnishing:
+    """Between the node's construction and its `boot` or `restore`."""
+    return Furnishing(node, entry, body)
+
+
+def _bridged_blueprint(keys: dict[str, Any]) -> Blueprint:
+    types = [keys["matter_type"], BRIDGED_NODE]
+    return blueprint_for(types, keys["features"], keys["clusters"], keys["elements"])

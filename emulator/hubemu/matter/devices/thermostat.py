@@ -1,0 +1,59 @@
+"""Thermostat. Both of its occupied setpoints show the body's one."""
+
+from functools import partial
+
+from ...home import conversions as units
+from ..im.status import CONSTRAINT_ERROR, INVALID_COMMAND, StatusError
+from .behaviour import Behaviour, Fields, clamp, over, shows
+from .facet import Facet
+
+_SETPOINTS = {"Heat": "OccupiedHeatingSetpoint", "Cool": "OccupiedCoolingSetpoint"}
+_SIDES_BY_MODE = (("Heat",), ("Cool",), ("Heat", "Cool"))
+_MODE_NAMES = {number: name for name, number in units.SYSTEM_MODES.items()}
+
+
+def _within_limits(facet: Facet, side: str, setpoint: int) -> int:
+    widest = units.LOWEST_SETPOINT, units.HIGHEST_SETPOINT
+    for prefix in ("", "Abs"):
+        lowest = facet.get_or(f"{prefix}Min{side}SetpointLimit", widest[0])
+        highest = facet.get_or(f"{prefix}Max{side}SetpointLimit", widest[1])
+        setpoint = clamp(setpoint, lowest, highest)
+    return clamp(setpoint, *widest)
+
+
+def _write_setpoint(side: str, facet: Facet, setpoint: int) -> None:
+    if setpoint != _within_limits(facet, side, setpoint):
+        raise StatusError(CONSTRAINT_ERROR)
+    facet.carry_out(_SETPOINTS[side], setpoint)
+
+
+def _write_mode(facet: Facet, mode: int) -> None:
+    if _MODE_NAMES.get(mode) not in facet.body.quantities["thermostat"]["mode"].choices:
+        raise StatusError(CONSTRAINT_ERROR)
+    facet.carry_out("SystemMode", mode)
+
+
+def _raise_or_lower(facet: Facet, fields: Fields, caller: object) -> None:
+    sides = [each for each in _SIDES_BY_MODE[fields["Mode"]] if facet.server.has(_SETPOINTS[each])]
+    if not sides:
+        raise StatusError(INVALID_COMMAND)
+    attribute = _SETPOINTS[sides[0]]
+    wanted = facet.get(attribute) + fields["Amount"] * 10
+    facet.carry_out(attribute, _within_limits(facet, sides[0], wanted))
+
+
+THERMOSTAT = Behaviour(
+    [
+        shows("LocalTemperature", "thermostat", "temperature", units.times(100), over(100)),
+        shows("SystemMode", "thermostat", "mode", units.SYSTEM_MODES.get, _MODE_NAMES.get),
+        *(
+            shows(attribute, "thermostat", "setpoint", units.times(100), over(100))
+            for attribute in _SETPOINTS.values()
+        ),
+    ],
+    writes={
+        "SystemMode": _write_mode,
+        **{attribute: partial(_write_setpoint, side) for side, attribute in _SETPOINTS.items()},
+    },
+    commands={"SetpointRaiseLower": _raise_or_lower},
+)
