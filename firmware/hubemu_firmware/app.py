@@ -75,8 +75,8 @@ class App:
         for protocol in (ZIGBEE, MATTER):
             pairings[protocol].invite()
 
-    def installed(self) -> "list[str]":
-        return [device.id for device in self.inventory.all()]
+    def installed(self) -> "dict[str, str]":
+        return {device.id: device.name for device in self.inventory.all()}
 
     def services(self) -> "list[str]":
         return [] if self.board.settings["mcp"] == "none" else [SERVICE_NAME]

@@ -226,10 +226,13 @@ if TYPE_CHECKING:
         def on_timer(self, name: str) -> None: ...
 
         def provision(self, binding: Plain, records: list[Plain]) -> None:
-            """Make these the hub's home and devices, as the owner's app does."""
+            """Make these the hub's home and devices, as the owner's app does.
 
-        def installed(self) -> list[str]:
-            """IDs of the devices that have been paired."""
+            A record's `protocol` is zigbee or matter. A Matter one has a `setupCode`.
+            """
+
+        def installed(self) -> dict[str, str]:
+            """The names, by ID, of the devices that have been paired, hidden ones too."""
 
         def services(self) -> list[str]: ...
         def mcp_request(self, connection: int, request: bytes) -> bytes: ...
@@ -264,7 +267,10 @@ if TYPE_CHECKING:
             """With `force`, a node that does not answer is forgotten all the same."""
 
         def matter_job(self, job: int) -> Plain | None:
-            """None while it runs. Then, once: `error`, or `devices`, or `code` and `qr`."""
+            """None while it runs. Then, once: `error`, or `code` and `qr`, or `devices`.
+
+            The devices are those that came or went, as `alyt.enumerate` lists them.
+            """
 
         def matter_described(self, node: str, about: Plain, endpoints: list[Plain]) -> None:
             """`about` has Basic Information's `vendor`, `product` and `label`, where given.
