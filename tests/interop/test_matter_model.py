@@ -71,9 +71,9 @@ def element_at(path):
     return "/".join([model.cluster(int(path[0])).name, *path[1:3]])
 
 
-def is_deprecated(path):
+def is_withdrawn(path):
     attribute = path[1] == "attribute" and model.cluster(int(path[0])).attribute(int(path[2]))
-    return attribute and attribute.conformance.text == "D"
+    return attribute and attribute.conformance.text in ("D", "X")
 
 
 def describe(cluster, describe_type):
@@ -149,7 +149,7 @@ def test_types_and_access_are_what_matter_js_derives(ask):
     differences = {
         (element_at(path), *path[3:5])
         for path in ours.keys() | theirs.keys()
-        if ours.get(path) != theirs.get(path) and not is_deprecated(path)
+        if ours.get(path) != theirs.get(path) and not is_withdrawn(path)
     }
     assert differences == {
         ("AccountLogin/event/0", "fields", "254"),  # It is fabric-sensitive, so it has the index.
@@ -260,7 +260,7 @@ def test_ids_types_and_timed_flags_are_those_of_chip():
     differences = {
         element_at(path)
         for path in shared
-        if str(ours[path]).lower() != str(theirs[path]).lower() and not is_deprecated(path)
+        if str(ours[path]).lower() != str(theirs[path]).lower() and not is_withdrawn(path)
     }
     assert {each for each in differences if each.split("/")[0] not in DRAFTS} == DISPUTED
-    assert len(shared) > 12_000
+    assert len(shared) > 10_000

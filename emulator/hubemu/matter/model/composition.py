@@ -14,6 +14,8 @@ from .plans import ClusterPlan, EndpointPlan
 
 _NETWORK_COMMISSIONING = 0x31
 _NETWORKS = {"WI": "WiFi", "TH": "Thread", "ET": "Ethernet"}
+# These conditions follow from what the endpoint holds, so nobody chooses them.
+_DERIVED = ("Simple", "Client", *_NETWORKS.values())
 
 Chosen = frozenset[tuple[int, str]]  # Pairs of cluster ID and name.
 
@@ -39,7 +41,8 @@ def compose(
     codes = [(cluster(key), _several(chosen)) for key, chosen in (features or {}).items()]
     names = [(cluster(key), _several(chosen)) for key, chosen in (elements or {}).items()]
     servers = [*map(cluster, _several(clusters)), *(each for each, _ in codes + names)]
-    known = Directory("condition", {}, ((name, name) for name in _conditions_of(found)))
+    free = ((name, name) for name in _conditions_of(found) if name not in _DERIVED)
+    known = Directory("condition", {}, free)
     return _compose(
         found,
         frozenset((each.id, each.feature(key).code) for each, keys in codes for key in keys),
@@ -92,7 +95,6 @@ class _Endpoint:
         self._elements = elements
         self._conditions = {name: name in conditions for name in _conditions_of(types)}
         self._context = Context(self._conditions)
-        self._derived: set[str] = set()
         self._rows = [row for each in (base_type(), *types) for row in each.requirements]
         self._rows += from_parent
         # A device type that is asked for as a part may be on this endpoint instead.
@@ -105,24 +107,20 @@ class _Endpoint:
                 self._conditions.update(dict.fromkeys(row.conditions, True))
 
     def plan(self, asked: frozenset[tuple[str, int]]) -> EndpointPlan:
-        classes = {each.classification for each in self._types}
-        self._derive(Node="node" in classes, Simple="simple" in classes, App="simple" in classes)
-        self._derive(Client=False)
+        facts = self._conditions
+        facts["Simple"] = any(each.classification == "simple" for each in self._types)
         wanted = asked | {(r.sort, r.id) for r in self._rows if r.conformance.text == "M"}
-        if any(row.id == _NETWORK_COMMISSIONING for row in self._rows if row.sort == "server"):
-            network = self._server(_NETWORK_COMMISSIONING).features
-            self._derive(**{name: code in network for code, name in _NETWORKS.items()})
         self._assume_conditions(wanted)
         clients = self._present("client", wanted)
-        self._derive(Client=any(cluster(number).is_application for number in clients))
+        facts["Client"] = any(cluster(number).is_application for number in clients)
+        if any(row.id == _NETWORK_COMMISSIONING for row in self._needed("server", ())):
+            networks = self._server(_NETWORK_COMMISSIONING).features
+            facts.update({name: code in networks for code, name in _NETWORKS.items()})
         servers = {number: self._server(number) for number in self._present("server", wanted)}
         return EndpointPlan(self._types, servers, clients, self._parts())
 
-    def _derive(self, **facts: bool) -> None:
-        self._conditions.update(facts)
-        self._derived.update(facts)
-
     def _assume_conditions(self, wanted: frozenset[tuple[str, int]]) -> None:
+        """Make true each condition without which something wanted would be forbidden."""
         chosen = self._features | self._elements
         chosen |= {
             (number, each.conformance.text)  # The feature that a chosen element belongs to.
@@ -139,7 +137,7 @@ class _Endpoint:
         rules = [row for row in self._rows if (row.sort, row.id) in wanted]
         rules += [c for row in rules for c in row.children if (row.id, c.name) in chosen]
         for row in rules:
-            free = [name for name in row.conformance.names if name not in self._derived]
+            free = [name for name in row.conformance.names if name not in _DERIVED]
             if free and row.conformance.need(self._context) == FORBIDDEN:
                 self._conditions[free[0]] = True
 

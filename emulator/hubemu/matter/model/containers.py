@@ -189,6 +189,7 @@ class Struct(DataType):
                 if field.name not in value and field.conformance.need(inside) == MANDATORY:
                     raise WrongType("is missing")
             for field, member in pairs:
+                inside.subject = field.name
                 field.type.check(member, inside)
         except BadValue as error:
             raise error.under(field.name) from None
@@ -205,6 +206,7 @@ class Struct(DataType):
         for _ in range(len(self.fields) + 1):
             before = dict(fitted)
             for name, field in self.by_name.items():
+                inside.subject = name
                 if name in fitted or field.conformance.need(inside) == MANDATORY:
                     fitted[name] = field.type.fit(fitted.get(name, field.default), inside)
             for choice, present, names in unmet_choices(self._presence(fitted), inside):

@@ -31,20 +31,24 @@ NO_CONTEXT = Context({})
 
 
 class FieldContext(Context):
-    """Inside a structure, whose fields hide the names outside it."""
+    """Inside a structure, whose fields hide the names outside it.
 
-    __slots__ = ("_declared", "_outer", "_values")
+    A constraint that has its own field's name, `subject`, means the attribute of that name.
+    """
+
+    __slots__ = ("_declared", "_outer", "_values", "subject")
 
     def __init__(self, declared: Container[str], values: Mapping[str, Any], outer: Context) -> None:
         self._declared = declared
         self._values = values
         self._outer = outer
+        self.subject = ""
 
     def has(self, name: str) -> Any:
         return name in self._values if name in self._declared else self._outer.has(name)
 
     def value(self, name: str) -> Any:
-        if name in self._declared:
+        if name in self._declared and name != self.subject:
             return self._values.get(name, UNKNOWN)
         return self._outer.value(name)
 

@@ -22,7 +22,7 @@ _STARTING_VALUES: dict[str, Any] = {
 class ClusterContext(Context):
     """Without `elements` or `read`, which elements are present or what they hold is unknown."""
 
-    __slots__ = ("_cluster", "_read")
+    __slots__ = ("_cluster", "_read", "_readable")
 
     def __init__(
         self,
@@ -38,13 +38,14 @@ class ClusterContext(Context):
         super().__init__(present)
         self._cluster = cluster
         self._read = read
+        self._readable = {each.id for each in elements or () if each.sort == "attribute"}
 
     def value(self, name: str) -> Any:
         if name == "Rev":
             return self._cluster.revision
         if not self._read or not (attribute := self._cluster.find_attribute(name)):
             return UNKNOWN
-        if self.has(name):
+        if attribute.id in self._readable:
             return self._read(attribute.id)
         # The standard's default stands in for an attribute that is left out.
         return UNKNOWN if attribute.default is None else attribute.default
