@@ -1,11 +1,18 @@
 from random import Random
 
+from hubemu.matter.security import Fabric
+from hubemu.matter.security.certificates import ICAC_ID, issue_noc, issue_root, sign
+from hubemu.matter.security.keys import PrivateKey, key_id
+from hubemu.matter.security.pase import make_verifier
 from hubemu.matter.transport import Session, Stack
 from hubemu.matter.transport.message import decode_body, decode_header
+from hubemu_firmware import tlv
 from tests.emulator.matter.wire import Wire
 
 PROTOCOL = 1
 ASK, ANSWER = 2, 5
+PASSCODE = 20202021
+ISSUER, SUBJECT, PUBLIC_KEY, EXTENSIONS = 3, 6, 9, 10
 
 
 def plug_in(wire, address, **options):
@@ -71,3 +78,49 @@ def read(session, datagram):
     size = decode_header(datagram)[4]
     header, rest = datagram[:size], datagram[size:]
     return decode_body(session.unwrap(header, rest) if session else rest)
+
+
+class Authority:
+    """A root, and the fabrics that it makes."""
+
+    def __init__(self, seed=0):
+        self.random = Random(seed)
+        self.key = PrivateKey.generate(self.random)
+        self.rcac = issue_root(self.key)
+        self.epoch_key = self.random.randbytes(16)
+        self.intermediate_key = PrivateKey.generate(self.random)
+        public = self.intermediate_key.public
+        self.icac = reissue(
+            self.rcac, self.key, {SUBJECT: [(ICAC_ID, 7)], PUBLIC_KEY: public}, {4: key_id(public)}
+        )
+
+    def fabric(self, node_id, fabric_id=0xFAB, cats=(), intermediate=False, index=1):
+        key = PrivateKey.generate(self.random)
+        issuer = (self.icac, self.intermediate_key) if intermediate else (self.rcac, self.key)
+        noc = issue_noc(*issuer, key.public, fabric_id, node_id, cats)
+        return Fabric(
+            index, self.rcac, self.icac if intermediate else None, noc, key, self.epoch_key
+        )
+
+
+def reissue(certificate, issuer_key, fields=(), extensions=()):
+    """With other fields and extensions, by tag, and a good signature. None takes one away."""
+    plain = tlv.decode(certificate)
+    for tag, value in dict(fields).items():
+        plain[tag] = tlv.Members(value) if tag in (ISSUER, SUBJECT) else value
+    merged = dict(plain[EXTENSIONS].pairs) | dict(extensions)
+    plain[EXTENSIONS] = tlv.Members([each for each in merged.items() if each[1] is not None])
+    return sign(plain, issuer_key)
+
+
+class Window:
+    def __init__(self, passcode=PASSCODE, salt=bytes(range(16)), iterations=1000):
+        self.verifier = make_verifier(passcode, salt, iterations)
+        self.salt, self.iterations = salt, iterations
+        self.sessions, self.failures = [], 0
+
+    def succeeded(self, session):
+        self.sessions.append(session)
+
+    def failed(self):
+        self.failures += 1

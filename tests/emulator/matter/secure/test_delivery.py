@@ -196,7 +196,7 @@ def test_each_message_arrives_once_and_in_order_or_its_sender_hears(seed, troubl
     pair = Pair(seed, trouble)
     arrived = {stream: [] for stream in range(len(lengths))}
     echoed = {stream: [] for stream in arrived}
-    confirmed = {}
+    gave_up = set()
 
     async def take(exchange, message):
         while True:
@@ -205,20 +205,22 @@ def test_each_message_arrives_once_and_in_order_or_its_sender_hears(seed, troubl
             exchange.send(ANSWER, bytes([number]))
             if number == lengths[stream] - 1:
                 return
-            message = await exchange.receive()
+            try:
+                message = await exchange.receive()
+            except NoAnswer:
+                gave_up.add(stream)
+                return
 
     async def give(stream):
         with pair.hub.open(pair.near, PROTOCOL) as exchange:
-            confirmed[stream] = False
             for number in range(lengths[stream]):
-                exchange.send(ASK, bytes([stream, number]))
+                exchange.send(ANSWER if number else ASK, bytes([stream, number]))
             try:
                 await exchange.acknowledged()
-                confirmed[stream] = True
                 for _ in range(lengths[stream]):
                     echoed[stream] += (await exchange.receive()).payload
             except NoAnswer:
-                return
+                gave_up.add(stream)
 
     pair.device.listen(PROTOCOL, ASK, take)
     for stream in arrived:
@@ -227,7 +229,7 @@ def test_each_message_arrives_once_and_in_order_or_its_sender_hears(seed, troubl
     for stream, length in enumerate(lengths):
         for numbers in arrived[stream], echoed[stream]:
             assert numbers == list(range(len(numbers)))
-        assert len(arrived[stream]) == length or not confirmed[stream]
+            assert len(numbers) == length or stream in gave_up
     assert not pair.near.exchanges and not pair.far.exchanges
 
 

@@ -1,0 +1,5 @@
+"""Matter's keys, operational certificates and fabrics, and the two handshakes: PASE and CASE."""
+
+from .fabric import Fabric
+
+__all__ = ["Fabric"]
