@@ -41,6 +41,9 @@ class MatterCommands:
             self._by_ticket[ticket] = _Command(device, effect_id)
         return queued
 
+    def is_pending(self, ticket: str) -> bool:
+        return ticket in self._by_ticket
+
     def may_send(self, ticket: str) -> bool:
         command = self._by_ticket.get(ticket)
         if command is None or not self._ledger.allows_sending(command.effect_id):

@@ -82,7 +82,7 @@ class _Handle:
     def rows(self) -> "Iterator[Plain]":
         for (_, cluster, element, status, cluster_status, data, number), start in self.entries:
             row: Plain = {"cluster": cluster, "element": element}
-            if status is not None:
+            if data is None:
                 row["status"] = status
             if cluster_status is not None:
                 row["clusterStatus"] = cluster_status
@@ -171,6 +171,8 @@ class Handles:
 
     def receive(self, ticket: str, reports: "list[MatterReport]") -> None:
         handle = self._by_ticket.get(ticket)
+        if handle is None and not self._commands.is_pending(ticket):
+            self._board.matter.cancel(ticket)  # A subscription of the hub that this one copies.
         if handle is None or not handle.running:
             return
         if handle.subscribes:

@@ -172,7 +172,7 @@ _PROPERTIES = {
         " none). Numbers are little-endian. 08 false, 09 true, 14 null, 04xx uint8, 05xxxx uint16,"
         " 06 uint32, 00xx int8, 01xxxx int16, 0c length text, 10 length bytes, 15...18 structure,"
         " 16...18 array. A field adds 0x20 to its first byte and puts its number next: 1524008018"
-        " is {0: 128}. Signedness must be the standard's."
+        " has 128 as field 0. Signedness must be the standard's."
     ),
     "timedMs": count("Makes a write or invoke timed, as locks demand. 5000 will do.", 0xFFFF),
     "maximumInterval": count(

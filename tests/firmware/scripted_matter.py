@@ -113,7 +113,7 @@ class Rig:
         self.reboot()
         self.firmware.provision(HOME, [])
 
-    def reboot(self):
+    def reboot(self, retained=None):
         self.matter = ScriptedMatter(self.fabric)
         self.heap = Heap(160 * 1024, 1024 * 1024)
         timers = self.clock.timers("firmware", lambda name, _: self.firmware.on_timer(name))
@@ -130,7 +130,7 @@ class Rig:
             random=self._random.randbytes,
             log=lambda level, tag, text: self.log.append(text),
         )
-        self.firmware = self.image.boot(board, None)
+        self.firmware = self.image.boot(board, retained)
         self._client = McpClient(partial(self.firmware.mcp_request, 1))
 
     def call(self, tool, /, **arguments):

@@ -80,6 +80,14 @@ def test_a_handle_from_before_a_reboot_is_not_taken_for_a_new_one(rig, start):
     assert refusal(old.collect).code == "stale_handle"
 
 
+def test_a_copy_of_the_hub_ends_the_subscriptions_that_it_inherits(rig, start):
+    request = start("subscribe").request
+    rig.reboot(rig.firmware.retain())
+    rig.matter.pending[request.ticket] = request
+    rig.firmware.matter_reports(rig.node, request.ticket, [])
+    assert (rig.matter.pending, rig.matter.followed) == ({}, [])
+
+
 def test_a_change_of_home_ends_a_subscription(rig, start):
     handle = start("subscribe")
     handle.report(attribute(1, ON_OFF, 0, True))
