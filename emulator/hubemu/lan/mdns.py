@@ -4,7 +4,7 @@ import asyncio
 import socket
 import sys
 import zlib
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
@@ -42,16 +42,16 @@ def interface_addresses(address: str) -> list[str]:
     return [address]
 
 
-def open_zeroconf(addresses: list[str]) -> "Zeroconf":
-    """Start zeroconf on a thread of its own, for the interfaces with these addresses."""
+def open_zeroconf(addresses: Sequence[str | int]) -> "Zeroconf":
+    """Start zeroconf on a thread of its own, for IPv4 addresses and IPv6 interface indexes."""
     from zeroconf import Zeroconf
 
     try:
         # Made on a thread with a running loop, it would join that loop and block it.
         with ThreadPoolExecutor(1) as loopless:
-            zeroconf = loopless.submit(Zeroconf, addresses).result()
-    except (OSError, ValueError) as error:
-        raise HubError(f"cannot start mDNS on {', '.join(addresses)}: {error}") from None
+            zeroconf = loopless.submit(Zeroconf, list(addresses)).result()
+    except (OSError, RuntimeError, ValueError) as error:
+        raise HubError(f"cannot start mDNS on {', '.join(map(str, addresses))}: {error}") from None
     if sys.platform == "linux":
         assert zeroconf.loop is not None
         ignoring = asyncio.run_coroutine_threadsafe(_ignore_other_links(zeroconf), zeroconf.loop)

@@ -148,6 +148,14 @@ def commission(code):
     return run(controller.CommissionWithCode(code, next(node_ids), network_only))
 
 
+def instance(node_id):
+    return f"{controller.GetCompressedFabricId():016X}-{node_id:016X}"
+
+
+def seek(node_id):
+    asyncio.run_coroutine_threadsafe(controller.GetConnectedDevice(node_id), loop)
+
+
 def read(node, attributes, events):
     response = request(node, attributes, events)
     return all_reports(response.tlvAttributes, response.events)
@@ -215,7 +223,8 @@ if __name__ == "__main__":
         authorities = CertificateAuthorityManager(ChipStack(sys.argv[1], False))
         admin = authorities.NewCertificateAuthority().NewFabricAdmin(vendorId=0xFFF1, fabricId=1)
         controller = admin.NewController(paaTrustStorePath=sys.argv[2])
-        serve(discover, commission, read, write, invoke, subscribe, reports, remove, forget)
+        nodes = discover, commission, instance, seek, remove, forget
+        serve(*nodes, read, write, invoke, subscribe, reports)
     except BaseException:
         sys.excepthook(*sys.exc_info())
     finally:

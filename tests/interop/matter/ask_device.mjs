@@ -18,6 +18,7 @@ const kinds = {
     {
       levelControl: { currentLevel: 254 },
       colorControl: {
+        remainingTime: 0,
         colorMode: 0,
         enhancedColorMode: 0,
         colorTempPhysicalMinMireds: 153,

@@ -18,6 +18,11 @@ const controller = await ServerNode.create(ServerNode.RootEndpoint.with(Controll
 });
 await controller.start();
 
+async function fabric() {
+  const config = await controller.act((agent) => agent.controller.fabricAuthorityConfig);
+  return (await controller.env.load(protocol.FabricAuthority)).defaultFabric(config);
+}
+
 function find(elements, key) {
   const matches = ({ id, name }) => id === key || name.toLowerCase() === `${key}`.toLowerCase();
   return [...elements].find(matches) ?? fail(`matter.js knows no ${key}`);
@@ -136,6 +141,16 @@ await serve({
     const filter = discriminator === undefined ? { shortDiscriminator } : { discriminator };
     const options = { passcode, ...filter, timeout: PATIENCE, autoSubscribe: false };
     return peers.push(await controller.peers.commission(options)) - 1;
+  },
+
+  async instance(nodeId) {
+    const { globalId } = await fabric();
+    return [globalId, nodeId].map((id) => id.toString(16).padStart(16, "0").toUpperCase()).join("-");
+  },
+
+  async seek(nodeId) {
+    const peer = controller.env.get(protocol.PeerSet).for((await fabric()).addressOf(BigInt(nodeId)));
+    peer.connect({ abort: AbortSignal.timeout(PATIENCE) }).catch(() => {});
   },
 
   read,

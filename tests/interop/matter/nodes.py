@@ -121,6 +121,14 @@ class Controller(_Peer):
         """From a manual or QR code. Returns the `node` that the other methods take."""
         return self._ask("commission", code)
 
+    def instance(self, node_id):
+        """The DNS-SD name that a node would have on this controller's fabric."""
+        return self._ask("instance", node_id)
+
+    def seek(self, node_id):
+        """Start to look for that node and to open a session with it, without waiting."""
+        self._ask("seek", node_id)
+
     def read(self, node, *attributes, events=()):
         return self._ask("read", node, attributes, events)
 
