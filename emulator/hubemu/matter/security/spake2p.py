@@ -17,7 +17,7 @@ from .keys import (
 )
 
 if TYPE_CHECKING:
-    from Crypto.PublicKey.ECC import EccPoint
+    from Crypto.PublicKey.ECC import EccPoint  # type: ignore[attr-defined]
 
 _M = encode_point(
     0x886E2F97ACE46E55BA9DD7242579F2993B64E16EF3DCAB95AFD497333D8FA12F,
@@ -101,7 +101,7 @@ def _agreement(
 
 def _point(encoded: bytes) -> "EccPoint":
     # Slow to import, and needed only while commissioning.
-    from Crypto.PublicKey.ECC import EccPoint
+    from Crypto.PublicKey.ECC import EccPoint  # type: ignore[attr-defined]
 
     # EccPoint alone would take zeros, as the point at infinity.
     numbers = load_public(encoded).public_numbers()

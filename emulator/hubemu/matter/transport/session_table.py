@@ -51,7 +51,8 @@ class SessionTable:
         del self._by_id[session.id]
 
     def save(self) -> dict[str, Any]:
-        return {"last_id": self._last_id, "sessions": [each.save() for each in self]}
+        sessions = [each.save() for each in self if not each.retired]
+        return {"last_id": self._last_id, "sessions": sessions}
 
     def restore(self, saved: dict[str, Any]) -> None:
         self._last_id = saved["last_id"]

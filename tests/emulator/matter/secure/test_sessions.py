@@ -65,6 +65,7 @@ def test_a_retired_session_gets_its_last_answer_across_and_takes_no_more():
 
     async def last_words(exchange, message):
         pair.device.retire(exchange.session)
+        assert pair.device.save()["secure"]["sessions"] == []
         await pair.echo(exchange, message)
 
     pair.device.listen(PROTOCOL, ASK, last_words)
