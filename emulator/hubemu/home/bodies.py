@@ -120,6 +120,11 @@ class Cover(Body):
             cover["position"] = self.inner["origin"] + max(-travelled, min(travelled, distance))
             cover["moving"] = travelled < abs(distance)
 
+    def restore(self, saved: dict[str, Any]) -> None:
+        super().restore(saved)
+        if self.state["cover"]["moving"]:
+            self._motor_step()
+
     def _carry_out(self, capability: str, key: str, value: Any) -> None:
         if capability == "cover":
             position = self.state["cover"]["position"]

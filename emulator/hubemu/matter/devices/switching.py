@@ -21,11 +21,14 @@ def _count_down(facet: Facet) -> None:
     remaining = max(0, -((facet.now - facet.memory["until"]) // SECOND))
     facet.server.set("IdentifyTime", remaining)
     facet.wake_in(SECOND if remaining else None)
+    if not remaining:
+        del facet.memory["until"]
 
 
 IDENTIFY = Behaviour(
     writes={"IdentifyTime": _identify},
     commands={"Identify": lambda facet, fields, caller: _identify(facet, fields["IdentifyTime"])},
+    on_start=lambda facet: facet.wake_in(SECOND if "until" in facet.memory else None),
     on_timer=_count_down,
 )
 

@@ -3,12 +3,12 @@
 from functools import partial
 
 from ...home import conversions as units
-from ..im.status import CONSTRAINT_ERROR, INVALID_COMMAND, StatusError
+from ..im.status import CONSTRAINT_ERROR, StatusError
 from .behaviour import Behaviour, Fields, clamp, over, shows
 from .facet import Facet
 
 _SETPOINTS = {"Heat": "OccupiedHeatingSetpoint", "Cool": "OccupiedCoolingSetpoint"}
-_SIDES_BY_MODE = (("Heat",), ("Cool",), ("Heat", "Cool"))
+_COOL_ONLY = 1
 _MODE_NAMES = {number: name for name, number in units.SYSTEM_MODES.items()}
 
 
@@ -34,12 +34,10 @@ def _write_mode(facet: Facet, mode: int) -> None:
 
 
 def _raise_or_lower(facet: Facet, fields: Fields, caller: object) -> None:
-    sides = [each for each in _SIDES_BY_MODE[fields["Mode"]] if facet.server.has(_SETPOINTS[each])]
-    if not sides:
-        raise StatusError(INVALID_COMMAND)
-    attribute = _SETPOINTS[sides[0]]
+    side = "Heat" if fields["Mode"] != _COOL_ONLY and facet.has_feature("HEAT") else "Cool"
+    attribute = _SETPOINTS[side]
     wanted = facet.get(attribute) + fields["Amount"] * 10
-    facet.carry_out(attribute, _within_limits(facet, sides[0], wanted))
+    facet.carry_out(attribute, _within_limits(facet, side, wanted))
 
 
 THERMOSTAT = Behaviour(
