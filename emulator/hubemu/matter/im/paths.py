@@ -100,7 +100,8 @@ class Finder:
         for number, endpoint in sorted(_chosen(endpoints, path[0])):
             for cluster, plan in _chosen(endpoint.plan.servers, path[1]):
                 for id, element in _chosen(use.elements(plan), path[2]):
-                    allowed = self._access.allows(use.privilege(element), number, cluster)
+                    privilege = max(use.gate, use.privilege(element))
+                    allowed = self._access.allows(privilege, number, cluster)
                     if allowed and endpoints.get(number) is endpoint:
                         yield (number, cluster, id), element
 
