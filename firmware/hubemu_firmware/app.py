@@ -143,7 +143,7 @@ class App:
             self.handles.receive(ticket, reports)
         elif kind == REFRESH:
             self.matter.refreshed(subject, reports)
-        elif not ticket:
+        elif not ticket and self.nodes.get(node) is not None:
             self.matter.reported(node, reports)
             self.matter_pairing.stop_waiting(node)
 

@@ -14,6 +14,7 @@ import pytest
 from hubemu.esp32.loader import Image
 from hubemu_firmware.app import App
 from hubemu_firmware.dispatcher import LEGACY_METHODS, MODERN_METHODS
+from hubemu_firmware.matter_tool import SCHEMA
 from hubemu_firmware.tools import TOOLS
 from tests.interop import peers
 from tests.interop.micropython.recorder import Recorder, parse
@@ -25,7 +26,7 @@ FIRMWARE = peers.ROOT / "firmware/hubemu_firmware"
 REPLAY = Path(__file__).with_name("micropython") / "replay.py"
 SEED = 1
 # The run needs about 336 on a 64-bit host, with the compiled firmware and the replay board.
-HEAP_CAP_KIB = 416
+HEAP_CAP_KIB = 720
 
 
 def fresh_image():
@@ -92,8 +93,9 @@ def test_half_the_heap_is_too_little(recording):
     ("module", "line", "where"),
     [
         ("schema", "sorted = list", "mcp_request"),  # Relies on the order of a dict.
-        ("zigbee_paths", "round = int", "mcp_request"),
+        ("conversions", "round = int", "mcp_request"),
         ("zigbee_paths", "_AT_ONCE_EVEN_IF_OFF = bytes(4)", "zigbee.invoke"),
+        ("matter", "_TIMED_MS = 1", "matter.command"),
         ("entity_types", "_NAN = 0.0", "entity_state"),
     ],
 )
@@ -124,7 +126,7 @@ def test_the_run_reaches_all_of_the_firmware(recording):
     answers = [entry[2] for entry in map(parse, recording.outputs) if entry[0] == "firmware"]
     names = [name for name, _ in calls]
     assert set(names) == {"boot"} | {name for name in vars(App) if not name.startswith("_")}
-    assert min(names.count("mcp_request"), names.count("zigbee_attributes")) > 500
+    assert min(map(names.count, ("mcp_request", "zigbee_attributes", "matter_reports"))) > 500
 
     exchanges = [
         (arguments[1], json.loads(answer))
@@ -139,14 +141,19 @@ def test_the_run_reaches_all_of_the_firmware(recording):
     }
     tools_run = {sent["params"]["name"] for sent, result in served if "structuredContent" in result}
     assert tools_run == {tool.name for tool in TOOLS}
+    operations = values_under("operation", [s for s, r in served if "structuredContent" in r])
+    assert set(operations) == set(SCHEMA["properties"]["operation"]["enum"])
+    states = {"pending", "active", "done", "failed", "cancelled"}
+    assert set(values_under("state", replies)) == states
     assert set(values_under("code", replies)) == {-32700, -32600, -32601, -32602, -32022, -32002}
     assert {each for each in values_under("error", replies) if isinstance(each, str)} == {
         *("invalid_argument", "unknown_device", "unsupported", "wrong_home", "wrong_epoch"),
         *("effect_expired", "effect_replayed", "inventory_changed", "busy"),
+        *("stale_handle", "forbidden_path"),
     }
     assert set(values_under("freshness", replies)) == {"known", "stale", "unknown"}
     assert set(values_under("outcome", replies)) >= {"queued", "acknowledged", "unproven"}
-    for sign_of_paging in ("nextCursor", "nextOffset", "more"):
+    for sign_of_paging in ("nextCursor", "nextOffset", "more", "partOffset", "dropped"):
         assert any(values_under(sign_of_paging, replies))
 
     stamps = [

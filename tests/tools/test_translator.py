@@ -169,6 +169,24 @@ def test_an_ended_epoch_is_not_swapped_for_the_new_one(send, hub, switch_on):
         assert body(send(tool_call("alyt_action", switch_on | given)))["error"] == "wrong_epoch"
 
 
+@pytest.mark.hub({"devices": [{"name": "Lamp", "kind": "light", "via": "wifi"}]})
+def test_of_matters_operations_only_write_and_invoke_get_an_effect_id(send, tap, hub):
+    on_off = {"deviceId": hub.device("Lamp").id, "cluster": "0x0006", "effectId": None}
+    for operation, more, has_effect in (
+        ("read", {}, False),
+        ("invoke", {"element": "1"}, True),
+        ("write", {"element": 0x4003, "tlv": "14"}, True),
+    ):
+        started = body(send(tool_call("alyt_matter", on_off | more | {"operation": operation})))
+        assert (started["state"], "effectId" in started) == ("pending", has_effect)
+    hub.settle()
+    assert hub.device("Lamp").state["light"]["power"] is True
+    tap.through = failing_once(b"alyt.matter", OutcomeUnknown("lost"))
+    lost = body(send(tool_call("alyt_matter", on_off | {"operation": "invoke", "element": 0})))
+    assert lost["error"] == "outcome_unknown"
+    assert lost["effectId"] == tap.last_params()["arguments"]["effectId"]
+
+
 def test_each_item_gets_its_own_id(send, hub, switch_on):
     given = hub.new_effect()
     actions = [switch_on, switch_on | given, switch_on, "junk"]

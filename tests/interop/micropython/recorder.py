@@ -2,7 +2,7 @@
 
 import math
 
-_BOARD_PARTS = ("storage", "heap", "lan", "zigbee")
+_BOARD_PARTS = ("storage", "heap", "lan", "zigbee", "matter")
 
 
 class Recorder:

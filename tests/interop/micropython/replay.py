@@ -44,7 +44,7 @@ class Board(Part):
         super().__init__("")
         self.settings = settings
         self.json = StrictJson()
-        for part in ("storage", "heap", "lan", "zigbee"):
+        for part in ("storage", "heap", "lan", "zigbee", "matter"):
             setattr(self, part, Part(part + "."))
 
 

@@ -19,6 +19,7 @@ from hubemu.world import SETTLE_PATIENCE, World
 from hubemu_firmware.board import INTERNAL
 from hubemu_firmware.capabilities import CAPABILITIES
 from hubemu_firmware.limits import MAX_DEPTH, MAX_ID_BYTES, MAX_REQUEST_BYTES
+from tests.interop.micropython.odd_nodes import OddNodes
 
 WRAP_MS = 2**32
 LEDGER_SIZE = 24
@@ -49,6 +50,10 @@ def describe_home():
         {"name": f"{ODD_NAMES[i % 6]} {kind}", "kind": kind, "room": ODD_NAMES[i % 4]}
         for i, kind in enumerate(KINDS)
     ]
+    devices += [
+        {"name": f"Matter {kind}", "kind": kind, "via": ("wifi", "thread")[i % 2]}
+        for i, kind in enumerate(KINDS)
+    ]
     # These fill pages quickly, and differ only in what an entity's object ID leaves out.
     devices += [{"name": '"' * 119 + last, "kind": "light"} for last in "éñø客💡\\"]
     tenant = "00000000-0000-4000-8000-000000000001"
@@ -77,7 +82,8 @@ class Scenario:
         self.send_bad_requests()
         self.send_costly_requests()
         self.provoke_refusals()
-        self.live(steps=150)
+        self.use_clusters()
+        self.live(steps=200)
         self.cross_the_wrap()
         self.lose_the_radio()
         self.roll_the_epoch_over()
@@ -87,6 +93,7 @@ class Scenario:
             self.start(copy_of(marshal.dumps(self.world.save(ram=True))), mcp=mcp)
             self.firmware.services()
             self.live(steps=15)
+        OddNodes(self.image, self.random).run()
 
     @property
     def firmware(self):
@@ -229,9 +236,34 @@ class Scenario:
         self.call("alyt.read", deviceId=self.lamp)
         heap.free(block)
 
+    def use_clusters(self):
+        ids = {entry.name: entry.id for entry in self.home.devices}
+        light, lock = {"deviceId": ids["Matter color-light"]}, {"deviceId": ids["Matter lock"]}
+        for operation, arguments in (
+            ("read", light),
+            ("read", light | {"cluster": 6, "element": 0x99}),
+            ("read", light | {"cluster": 0x3E}),
+            ("subscribe", light | {"cluster": 8}),
+            ("write", light | {"cluster": 8, "element": 0x11, "tlv": "047F"}),
+            ("invoke", lock | {"cluster": 0x101, "element": 1}),
+            ("invoke", lock | {"cluster": 0x101, "element": 1, "timedMs": 5000}),
+            ("events", lock | {"since": "0"}),
+            ("events", lock | {"maximumInterval": 10}),
+        ):
+            if operation in ("write", "invoke"):
+                arguments |= effect_identity(self.call("alyt.memory"), self.random.randbytes(8))
+            started = self.call("alyt.matter", operation=operation, **arguments)
+            handle = {name: started[name] if started else 0 for name in ("slot", "generation")}
+            self.call("alyt.matter", operation="collect", **handle)
+            self.settle()
+            page = self.call("alyt.matter", operation="collect", **handle)
+            while page and "nextOffset" in page:
+                page = self.call("alyt.matter", operation="collect", **handle)
+            self.call("alyt.matter", operation="cancel", **handle)
+
     def live(self, steps):
         for _ in range(steps):
-            entry, body, _ = self.random.choice(self.world.fixtures)
+            entry, body, *_ = self.random.choice(self.world.fixtures)
             self.change(body)
             self.operate(entry)
             self.command_an_entity()
@@ -330,14 +362,14 @@ class Scenario:
 
     def reboot(self):
         before = self.action()
-        self.world.esp32.boot()
+        self.world.esp32.reboot()
         self.connect()
         self.call("alyt.action", **before)
         self.read_everything()
         self.live(steps=15)
 
     def remove_and_rename_devices(self):
-        first, _, *others = self.home.devices
+        first, _, *others = (each for each in self.home.devices if each.name != "Matter fan")
         renamed = first._replace(name="Größte Lampe", room=None)
         self.world.home = self.home = self.home._replace(devices=(renamed, *others))
         self.world.install()
