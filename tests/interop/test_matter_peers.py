@@ -1,6 +1,8 @@
 """The Matter peers against each other, so that a failure against our stack is ours."""
 
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives.serialization import load_der_private_key
 
 from tests.interop.matter import namespace
 from tests.interop.matter.nodes import eventually
@@ -8,6 +10,7 @@ from tests.interop.matter.nodes import eventually
 pytestmark = pytest.mark.interop
 
 UNSUPPORTED_ATTRIBUTE, UNSUPPORTED_WRITE, NEEDS_TIMED_INTERACTION = 0x86, 0x88, 0xC6
+LEVEL_CONTROL, CURRENT_LEVEL = 8, 0
 UNLOCKED = 2
 
 
@@ -63,6 +66,34 @@ def test_a_controller_runs_a_bridged_lock(controller, matter_js_device):
     assert event["value"]["lockOperationType"] == 1
     assert controller.read(node, events=[operations]) == [event]
     controller.remove(node)
+
+
+def test_matter_js_notices_a_value_of_the_wrong_type(matter_js, matter_js_device):
+    light = matter_js_device("light")
+    node = matter_js.commission(light.code)
+    assert matter_js.problems(node) == []
+    light.mistype(LEVEL_CONTROL, CURRENT_LEVEL, "TlvInt16")
+    assert [each["name"] for each in matter_js.problems(node)] == ["LevelControl.CurrentLevel"]
+    matter_js.remove(node)
+
+
+def test_the_exported_credentials_belong_together(attestation):
+    paa, pai, dac = (
+        x509.load_der_x509_certificate((attestation / f"{name}.der").read_bytes())
+        for name in ("paa", "pai", "dac")
+    )
+    pai.verify_directly_issued_by(paa)
+    dac.verify_directly_issued_by(pai)
+    key = load_der_private_key((attestation / "dac-key.der").read_bytes(), None)
+    assert key.public_key() == dac.public_key()
+
+
+def test_the_lock_conforms_to_its_device_type(matter_js, matter_js_device):
+    lock = matter_js_device("lock")
+    node = matter_js.commission(lock.code)
+    assert matter_js.problems(node) == []
+    assert not [each for each in lock.complaints() if "DeviceTypeConformance" in each]
+    matter_js.remove(node)
 
 
 def test_a_device_outlives_a_power_cut(matter_js, matter_js_device):

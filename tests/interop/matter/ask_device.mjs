@@ -95,6 +95,9 @@ await serve({
   remove: (id) => main.parts.get(id).delete(),
   state: (number, cluster) => ({ ...node.endpoints.for(number).state[cluster] }),
   set: (number, cluster, values) => node.endpoints.for(number).set({ [cluster]: values }),
+  mistype(cluster, attribute, schema) {
+    node.protocol[1][cluster].type.attributes[attribute].tlv = load("@matter/main/types")[schema];
+  },
   commands: () => commands,
   fabrics: () => node.state.operationalCredentials.fabrics,
   stop: () => node.close(),

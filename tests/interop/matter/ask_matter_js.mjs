@@ -88,7 +88,8 @@ async function read(peer, attributes, events) {
   const reports = [];
   const parts = [];
   const entries = chunks.flatMap((each) => [each.attributeReports, each.eventReports].flat());
-  for (const { attributeData, eventData, attributeStatus, eventStatus } of entries.filter(Boolean)) {
+  for (const entry of entries.filter(Boolean)) {
+    const { attributeData, eventData, attributeStatus, eventStatus } = entry;
     if (attributeData?.path.listIndex === null) {
       parts.at(-1).push(attributeData);
     } else if (attributeData) {
@@ -119,8 +120,8 @@ async function outcomeOf(request) {
   }
 }
 
-function specifier(cluster, model) {
-  return [{ id: cluster.id, name: cluster.name }, { id: model.id, name: model.name, schema: model }];
+function specifier(...models) {
+  return models.map((schema) => ({ id: schema.id, name: schema.name, schema }));
 }
 
 await serve({
@@ -145,11 +146,13 @@ await serve({
 
   async instance(nodeId) {
     const { globalId } = await fabric();
-    return [globalId, nodeId].map((id) => id.toString(16).padStart(16, "0").toUpperCase()).join("-");
+    const digits = (id) => id.toString(16).padStart(16, "0").toUpperCase();
+    return `${digits(globalId)}-${digits(nodeId)}`;
   },
 
   async seek(nodeId) {
-    const peer = controller.env.get(protocol.PeerSet).for((await fabric()).addressOf(BigInt(nodeId)));
+    const address = (await fabric()).addressOf(BigInt(nodeId));
+    const peer = controller.env.get(protocol.PeerSet).for(address);
     peer.connect({ abort: AbortSignal.timeout(PATIENCE) }).catch(() => {});
   },
 

@@ -85,6 +85,10 @@ class MatterJsDevice(_Peer):
     def set(self, cluster, endpoint=1, **values):
         self._ask("set", endpoint, cluster, values)
 
+    def mistype(self, cluster_id, attribute_id, schema):
+        """From now on encode this attribute of endpoint 1 wrongly, for example as "TlvInt16"."""
+        self._ask("mistype", cluster_id, attribute_id, schema)
+
     def commands(self):
         """`endpoint`, `name` ("OnOff.On") and `fields` of each since `start`, but the root's."""
         return self._ask("commands")
