@@ -1,0 +1,65 @@
+"""What the controller keeps in flash: its fabric, and where each node was last reached."""
+
+from typing import Any
+
+from ...esp32.storage import Storage
+from ..errors import MatterError
+
+FORMAT = 1
+
+_FABRIC = "fabric"
+_LAST_NODE = "last node"
+_NODE = "node "
+_FIRST_NODE = 0x1000
+
+
+class Records:
+    """Node IDs are counted up, which keeps them short enough for a key. None is used twice."""
+
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
+
+    def nodes(self) -> list[str]:
+        keys = (key for key in self._storage.names() if key.startswith(_NODE))
+        return [key.removeprefix(_NODE).zfill(16) for key in keys]
+
+    def new_node(self) -> str:
+        last = self._get(_LAST_NODE)
+        number = _FIRST_NODE if last is None else last["number"] + 1
+        self._put(_LAST_NODE, {"number": number})
+        return f"{number:016x}"
+
+    def fabric(self) -> dict[str, Any] | None:
+        return self._get(_FABRIC)
+
+    def put_fabric(self, fabric: dict[str, Any]) -> None:
+        self._put(_FABRIC, fabric)
+
+    def node(self, node: str) -> dict[str, Any] | None:
+        return self._get(_key(node))
+
+    def put_node(self, node: str, record: dict[str, Any]) -> None:
+        self._put(_key(node), record)
+
+    def delete_node(self, node: str) -> None:
+        self._storage.delete(_key(node))
+
+    def _get(self, key: str) -> dict[str, Any] | None:
+        stored = self._storage.get(key)
+        if stored is None:
+            return None
+        import cbor2
+
+        if stored[0] != FORMAT:
+            raise MatterError(f"The hub's Matter records have format {stored[0]}, not {FORMAT}.")
+        record: dict[str, Any] = cbor2.loads(stored[1:])
+        return record
+
+    def _put(self, key: str, record: dict[str, Any]) -> None:
+        import cbor2
+
+        self._storage.put(key, bytes((FORMAT,)) + cbor2.dumps(record))
+
+
+def _key(node: str) -> str:
+    return _NODE + node.lstrip("0")
