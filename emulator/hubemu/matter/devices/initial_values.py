@@ -157,17 +157,10 @@ def _covering(plan: ClusterPlan) -> Values:
     return values
 
 
-def _datastore(plan: ClusterPlan) -> Values:
-    """Controllers of Matter 1.6 refuse these lists when they are empty."""
-    names = "GroupKeySetList", "GroupList", "AdminList"
-    return {name: plan.attribute(name).type.fit([None], plan.context()) for name in names}
-
-
 _BY_PLAN: dict[str, Callable[[ClusterPlan], Values]] = {
     "ColorControl": _color,
     "Thermostat": _thermostat,
     "WindowCovering": _covering,
-    "JointFabricDatastore": _datastore,
     "FanControl": lambda plan: {
         "FanModeSequence": "OffLowMedHighAuto" if "AUT" in plan.features else "OffLowMedHigh",
         "SpeedMax": 10,
