@@ -4,9 +4,8 @@ import time
 
 import pytest
 
-from hubemu import HomeError, Hub, HubError
+from hubemu import HomeError, Hub, HubError, MatterStatus
 from hubemu.home.kinds import KINDS
-from hubemu.matter_device import MatterStatus
 from tests.support import act, belief, truth, write
 
 LINKS = ("zigbee", "wifi", "thread")
