@@ -1,6 +1,7 @@
 """Keeps the firmware's picture of one node current: its description, and one subscription."""
 
 from collections.abc import Hashable
+from functools import partial
 from typing import Any
 
 from ...clock import MS, SECOND
@@ -13,7 +14,7 @@ from .description import DISCOVERY, LANDMARKS, describe
 from .equipment import Equipment
 from .interest import Cover, Interest
 from .peer import EXHAUSTED, Peer
-from .turns import PROMPT, RENEW, RETRY
+from .turns import PROMPT, RENEW, RETRY, Turn
 from .waiting import within
 
 FOLLOWING = ""  # In place of a ticket.
@@ -124,8 +125,8 @@ class Follower:
             delay = wait if line == RETRY else self._not_before - equipment.clock.now
             if delay > 0:
                 await equipment.tasks.sleep(delay, background=True)
-            async with equipment.turns.take(line, self._peer.address):
-                worked = self.is_current or await self._attempt(quietly=line == RETRY)
+            async with equipment.turns.take(line, self._peer.address) as turn:
+                worked = self.is_current or await self._attempt(turn, quietly=line == RETRY)
                 if line != PROMPT:
                     await equipment.tasks.sleep(_REST, background=True)
             if self._awaited is not None and (worked or self._prompted):
@@ -136,10 +137,11 @@ class Follower:
         self._line = None
         self._stop_being_awaited()
 
-    async def _attempt(self, quietly: bool) -> bool:
+    async def _attempt(self, turn: Turn, quietly: bool) -> bool:
         self._attempting, self._prompted = True, False
         try:
-            await within(self._equipment.tasks, _ATTEMPT_TIME, self._peer.ask(self._subscribe))
+            work = self._peer.ask(partial(self._subscribe, turn))
+            await within(self._equipment.tasks, _ATTEMPT_TIME, work)
         except MatterError as error:
             if not quietly:
                 self._equipment.warn(self._peer.node, error)
@@ -150,12 +152,13 @@ class Follower:
             self._attempting = False
         return True
 
-    async def _subscribe(self, session: Session) -> None:
+    async def _subscribe(self, turn: Turn, session: Session) -> None:
         # On a real network, each answer to anyone's query looks like an announcement. There it
         # must do that the session, which has just been checked, has survived.
         if self._peer.is_outside and FOLLOWING in self._peer.subscriptions and not self._changed:
             self._unsure = False
             return
+        await turn.make_sure()
         told = await self._peer.read(session, DISCOVERY, events=False)
         about, endpoints = describe(told)
         interest, covers = self.interest, self.interest.covers(endpoints)

@@ -7,7 +7,7 @@ heard again. That way dead nodes hold up a queue for a moment each, not for a ti
 """
 
 from collections import deque
-from types import TracebackType
+from typing import Self
 
 from ...clock import MS, Clock, Timers
 from ..tasks import Signal
@@ -43,7 +43,8 @@ class Turns:
 
     def heard(self, address: str) -> None:
         for turn in self._held.get(address, ()):
-            turn.line.count(turn)
+            if turn.granted.done:
+                turn.line.count(turn)
 
     def close(self) -> None:
         self._timers.clear()
@@ -58,21 +59,29 @@ class Turn:
         self._address = address
         self._held = held
 
-    async def __aenter__(self) -> None:
+    async def __aenter__(self) -> Self:
         self.line.join(self)
-        try:
-            await self.granted
-        finally:
-            self.granted.set(None)  # If the task was cancelled, the line now passes it over.
+        await self._wait()
         self._held.setdefault(self._address, []).append(self)
+        return self
 
-    async def __aexit__(
-        self, sort: object, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
+    async def make_sure(self) -> None:
+        """Before heavy work. When a link comes back, all the silent nodes answer at once."""
+        self.granted = Signal()
+        self.line.rejoin(self)
+        await self._wait()
+
+    async def __aexit__(self, *exception: object) -> None:
         self._held[self._address].remove(self)
         if not self._held[self._address]:
             del self._held[self._address]
         self.line.leave(self)
+
+    async def _wait(self) -> None:
+        try:
+            await self.granted
+        finally:
+            self.granted.set(None)  # If the task was cancelled, the line now passes it over.
 
 
 class _Line:
@@ -89,6 +98,14 @@ class _Line:
             return
         self._waiting.append(turn)
         if len(self._waiting) == 1:
+            self._admit_at(min(self._counted_until.values()))
+
+    def rejoin(self, turn: Turn) -> None:
+        self._counted_until.pop(turn, None)
+        if self._has_room():
+            self._grant(turn)
+        else:
+            self._waiting.appendleft(turn)
             self._admit_at(min(self._counted_until.values()))
 
     def count(self, turn: Turn) -> None:

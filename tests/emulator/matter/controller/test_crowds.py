@@ -88,3 +88,15 @@ def test_interviews_that_take_too_long_go_on_in_the_background(bench, monkeypatc
     assert 0 < early < COUNT
     bench.advance(20)
     assert early + len(bench.firmware.take("described")) == COUNT
+
+
+def test_nodes_that_come_back_together_are_not_interviewed_together(bench):
+    bench.wire.cut.add(HUB)
+    for device in bench.devices:
+        bench.follow(device)
+    bench.advance(2)
+    bench.wire.cut.clear()
+    bench.settle()
+    assert len(bench.firmware.take("described")) == COUNT
+    encrypted = [each for each in bench.wire.sent if each[2][1:3] != b"\0\0"]
+    assert len(encrypted) - len(set(encrypted)) < COUNT // 4
