@@ -43,6 +43,10 @@ class MatterPairing:
             app.matter.follow(node)
             if not app.inventory.at(MATTER, node):
                 self._await_first_report(node, None)
+        for device in app.inventory.all(MATTER):
+            # One that did not fit in memory stayed in storage when its node was removed.
+            if app.nodes.get(device.address) is None:
+                app.inventory.remove(device)
         for node in sorted(on_fabric):
             self._expel(node)
 

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.firmware.zigbee_home import ZIGBEE_HOME
 from tests.support import (
     EVERY_KIND,
     OTHER_HOME,
@@ -13,7 +14,7 @@ from tests.support import (
     write,
 )
 
-pytestmark = pytest.mark.hub(clock="frozen")
+pytestmark = pytest.mark.hub(ZIGBEE_HOME, clock="frozen")
 WRAP_S = 2**32 / 1000
 
 

@@ -109,6 +109,13 @@ def test_a_power_cut_between_the_two_stores_leaks_nothing(rig):
     assert list(rig.flash["app"]) == ["home"]
 
 
+def test_a_device_does_not_outlive_its_nodes_record(rig):
+    rig.pair(lamp())
+    del rig.flash["app"]["node.00000000"]
+    rig.reboot()
+    assert (names(rig), pending(rig), list(rig.flash["app"])) == ([], ["remove"], ["home"])
+
+
 def test_a_node_that_never_describes_itself_can_still_be_seen(rig):
     job = rig.firmware.matter_pair(CODE, {})
     rig.commissioned()

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tests.firmware.zigbee_home import ZIGBEE_HOME
 from tests.support import (
     META,
     belief,
@@ -13,7 +14,7 @@ from tests.support import (
     request,
 )
 
-pytestmark = pytest.mark.hub(clock="frozen")
+pytestmark = pytest.mark.hub(ZIGBEE_HOME, clock="frozen")
 
 
 def changes(hub, since):
@@ -189,7 +190,7 @@ def test_enumerate_gives_only_what_the_hub_knows(hub):
     }
     assert door.keys() == {"deviceId", "name", "protocol", "capabilities"}
     assert "nextOffset" not in page
-    assert hub.call("alyt.enumerate", version=page["version"], offset=12)["devices"] == []
+    assert hub.call("alyt.enumerate", version=page["version"], offset=9)["devices"] == []
     assert refusal(hub.call, "alyt.enumerate", version=1).code == "inventory_changed"
 
 

@@ -62,6 +62,7 @@ def test_each_tools_result_and_refusal(revision, hub):
         "alyt.read": {"deviceId": lamp.id, "refresh": True},
         "alyt.action": action(hub, lamp, "light.color", {"h": 1, "s": 2}),
         "alyt.multi_action": {"actions": [action(hub, lamp, "light.power", True)]},
+        "alyt.matter": {"operation": "read", "deviceId": hub.device("Front door").id},
     }
     first = revision.result("tools/list")
     for tool in first["tools"] + revision.result("tools/list", cursor=first["nextCursor"])["tools"]:

@@ -25,8 +25,9 @@ pytestmark = pytest.mark.interop
 FIRMWARE = peers.ROOT / "firmware/hubemu_firmware"
 REPLAY = Path(__file__).with_name("micropython") / "replay.py"
 SEED = 1
-# The run needs about 336 on a 64-bit host, with the compiled firmware and the replay board.
-HEAP_CAP_KIB = 720
+# The run needs about 624 on a 64-bit host, with the compiled firmware and the replay board.
+# Its peak is with all four Matter handles full.
+HEAP_CAP_KIB = 688
 
 
 def fresh_image():
@@ -93,7 +94,7 @@ def test_half_the_heap_is_too_little(recording):
     ("module", "line", "where"),
     [
         ("schema", "sorted = list", "mcp_request"),  # Relies on the order of a dict.
-        ("conversions", "round = int", "mcp_request"),
+        ("conversions", "round = int", "zigbee.write"),
         ("zigbee_paths", "_AT_ONCE_EVEN_IF_OFF = bytes(4)", "zigbee.invoke"),
         ("matter", "_TIMED_MS = 1", "matter.command"),
         ("entity_types", "_NAN = 0.0", "entity_state"),
