@@ -1,6 +1,7 @@
 """Shorthand for talking to a hub in tests."""
 
 import json
+from collections import Counter
 
 import pytest
 
@@ -96,3 +97,25 @@ def events(hub, since=0):
         since = page["cursor"]
         if not page["more"]:
             return found, since
+
+
+class Trouble:
+    """A link's fault. It loses a share of the datagrams, repeats as many and holds as many back."""
+
+    def __init__(self, random, share):
+        self.share = share
+        self.counts = Counter()
+        self._random = random
+        self._held = {}
+
+    def __call__(self, direction, datagram):
+        draw = self._random.random()
+        fates = ("lost", "repeated", "held back")
+        fate = next((each for at, each in enumerate(fates, 1) if draw < at * self.share), None)
+        if fate:
+            self.counts[fate] += 1
+        if fate == "held back":
+            self._held.setdefault(direction, []).append(datagram)
+        if fate in ("lost", "held back"):
+            return []
+        return [datagram] * (2 if fate else 1) + self._held.pop(direction, [])

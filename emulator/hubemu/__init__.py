@@ -8,6 +8,9 @@ from .errors import HomeError, HubError, NotSettled, ProtocolError, ToolError
 if TYPE_CHECKING:
     from .device import Command, Device
     from .hub import Hub, McpServer
+    from .matter.errors import MatterError
+    from .matter_device import Invocation, MatterDevice, MatterStatus
+    from .matter_hub import Invitation
 
 __version__ = "0.1.0"
 __all__ = [
@@ -16,6 +19,11 @@ __all__ = [
     "HomeError",
     "Hub",
     "HubError",
+    "Invitation",
+    "Invocation",
+    "MatterDevice",
+    "MatterError",
+    "MatterStatus",
     "McpServer",
     "NotSettled",
     "ProtocolError",
@@ -23,7 +31,17 @@ __all__ = [
 ]
 
 # Loaded on first use, since pytest imports this package on every run.
-_MODULES = {"Command": ".device", "Device": ".device", "Hub": ".hub", "McpServer": ".hub"}
+_MODULES = {
+    "Command": ".device",
+    "Device": ".device",
+    "Hub": ".hub",
+    "Invitation": ".matter_hub",
+    "Invocation": ".matter_device",
+    "MatterDevice": ".matter_device",
+    "MatterError": ".matter.errors",
+    "MatterStatus": ".matter_device",
+    "McpServer": ".hub",
+}
 
 
 def __getattr__(name: str) -> object:

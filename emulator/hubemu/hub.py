@@ -86,6 +86,10 @@ class Hub:
         self._interface = matter_interface
         if clock == "frozen":
             self._refuse_on_real_network("be frozen")
+        if matter_interface is not None:
+            from .matter.network.udp import UdpNetwork, check_interface
+
+            check_interface(matter_interface)
         trust = _given_trust(matter_roots, matter_attestation)
         if trust is None and (state is not None or matter_interface is not None):
             trust = Trust(SystemRandom())
@@ -103,8 +107,6 @@ class Hub:
                 until_served.pop_all()
             stack.callback(self._stop)
             if matter_interface is not None:
-                from .matter.network.udp import UdpNetwork
-
                 outside = UdpNetwork(matter_interface, self._loop, self._gate)
                 stack.callback(outside.close)
                 with self._gate:

@@ -97,8 +97,9 @@ def test_a_command_that_the_device_refuses_is_rejected(hub, lamp):
     assert (outcome(hub, lamp, effect), lamp.commands) == ("rejected", [])
 
 
+@pytest.mark.hub(home=EVERY_KIND, clock="frozen")
 def test_a_command_held_for_a_sleeping_device_does_not_outlive_a_reboot(hub):
-    door = hub.device("Front door")
+    door = hub.device("lock")
     hub.advance(10)
     door.set("battery", level=90)
     hub.advance(3.01)

@@ -4,6 +4,7 @@ import builtins
 import hashlib
 from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
@@ -16,12 +17,17 @@ if TYPE_CHECKING:
     from hubemu_firmware.board import Board, Firmware
 
 _PACKAGE = "__init__"
+_STOCK_FOLDER = Path(board_types.__file__).parent
 
 
 class Image:
-    """One firmware's modules. They hold no state, so all hubs that run it share them."""
+    """One firmware's modules. They hold no state, so all hubs that run it share them.
 
-    def __init__(self, sources: Mapping[str, bytes], folder: Path) -> None:
+    An `installed` one may use Python's cached bytecode, which misses a quick edit of equal length.
+    """
+
+    def __init__(self, sources: Mapping[str, bytes], folder: Path, installed: bool) -> None:
+        self._installed = installed
         self._sources = sources
         self._folder = folder
         self._modules: dict[str, ModuleType] = {}
@@ -54,7 +60,8 @@ class Image:
             module = self._modules[name] = ModuleType(f"firmware.{name}")
             module.__file__ = str(self._folder / f"{name}.py")
             vars(module)["__builtins__"] = self._builtins
-            exec(compile(self._sources[name], module.__file__, "exec"), vars(module))
+            cached = self._installed and SourceFileLoader(name, module.__file__).get_code(name)
+            exec(cached or compile(self._sources[name], module.__file__, "exec"), vars(module))
         return module
 
     def _import(
@@ -82,10 +89,10 @@ def load_folder(folder: Path) -> Image:
 
 @lru_cache(maxsize=16)
 def _load(sources: tuple[tuple[str, bytes], ...], folder: Path) -> Image:
-    return Image(dict(sources), folder)
+    return Image(dict(sources), folder, installed=folder == _STOCK_FOLDER)
 
 
 @cache
 def stock_image() -> Image:
     """The firmware that was installed with the emulator."""
-    return load_folder(Path(board_types.__file__).parent)
+    return load_folder(_STOCK_FOLDER)

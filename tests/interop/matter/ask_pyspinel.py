@@ -20,6 +20,10 @@ def read(text):
     payload = frame[1 + command_bytes + property_bytes :]
     parse = SPINEL_PROP_DISPATCH[property_id]
     value = parse(None, payload) if payload else None
+    if payload and property_id == SPINEL.PROP_PROTOCOL_VERSION:
+        value = [
+            each for each, _ in SpinelCodec.parse_fields(payload, "ii")
+        ]  # Its own handler gives nothing.
     if property_id == SPINEL.PROP_STREAM_NET:
         value = _packet(value)
     return [COMMANDS[command], parse.__name__, value.hex() if isinstance(value, bytes) else value]
