@@ -1,5 +1,10 @@
 """Numbers that both a node and its commissioner need."""
 
+# Told in each handshake, and in Basic Information.
+SPECIFICATION_VERSION = 0x01050100
+DATA_MODEL_REVISION = 19
+PATHS_PER_INVOKE = 1
+
 ROOT_NODE = 0x16
 
 ACCESS_CONTROL = 0x1F

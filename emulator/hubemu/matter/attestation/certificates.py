@@ -144,6 +144,7 @@ def _reading(role: str) -> Iterator[None]:
         ValueError,
         TypeError,
         KeyError,
+        Warning,  # Of a dubious certificate, where warnings are made errors.
         UnsupportedAlgorithm,
         x509.InvalidVersion,
         x509.DuplicateExtension,

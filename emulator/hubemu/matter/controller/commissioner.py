@@ -74,7 +74,7 @@ async def commission(
     that does not know it. It may raise a `MatterError` to call everything off.
     """
     try:
-        session = await _patiently(stack, lambda: pase.initiate(stack, address, passcode, timing))
+        session = await patiently(stack, lambda: pase.initiate(stack, address, passcode, timing))
     except MatterError as error:
         raise CommissioningError(PASE, error) from None
     steps = _Steps(stack, client, authority, session)
@@ -155,7 +155,7 @@ class _Steps:
         stack, fabric, known = self._stack, self._authority.fabric, self._root.session
 
         def meet(address: str) -> Awaitable[Session]:
-            return _patiently(
+            return patiently(
                 stack, lambda: case.initiate(stack, address, fabric, node_id, timing=known.timing)
             )
 
@@ -207,12 +207,15 @@ async def _complete_again(root: RemoteRoot) -> None:
             raise
 
 
-async def _patiently(stack: Stack, handshake: Callable[[], Awaitable[Session]]) -> Session:
+async def patiently(
+    stack: Stack, handshake: Callable[[], Awaitable[Session]], background: bool = False
+) -> Session:
+    """Try a handshake again while the node says that it is busy with another."""
     for _ in range(_TRIES_WHILE_BUSY - 1):
         try:
             return await handshake()
         except Busy as busy:
-            await stack.tasks.sleep(min(busy.wait, _LONGEST_WAIT))
+            await stack.tasks.sleep(min(busy.wait, _LONGEST_WAIT), background)
     return await handshake()
 
 

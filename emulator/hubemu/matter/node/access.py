@@ -8,8 +8,8 @@ if TYPE_CHECKING:
     from ..transport import Session
     from .data_model import DataModel
 
-_CASE = 2
-_CAT_PREFIX = 0xFFFF_FFFD
+CASE = 2
+CAT_PREFIX = 0xFFFF_FFFD
 
 
 class Access:
@@ -45,14 +45,14 @@ class Access:
 
 
 def _names(entry: dict[str, Any], session: "Session") -> bool:
-    if entry["FabricIndex"] != session.fabric_index or entry["AuthMode"] != _CASE:
+    if entry["FabricIndex"] != session.fabric_index or entry["AuthMode"] != CASE:
         return False
     subjects = entry["Subjects"]
     return not subjects or any(_is_peer(subject, session) for subject in subjects)
 
 
 def _is_peer(subject: int, session: "Session") -> bool:
-    if subject >> 32 != _CAT_PREFIX:
+    if subject >> 32 != CAT_PREFIX:
         return subject == session.peer_node
     # A CASE Authenticated Tag is an identifier and a version, and later versions count too.
     identifier, version = divmod(subject & 0xFFFF_FFFF, 0x1_0000)

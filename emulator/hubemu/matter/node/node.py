@@ -85,10 +85,10 @@ class Node:
 
     def boot(self) -> None:
         self.memory["boots"] += 1
+        cluster = self.data.cluster
+        cluster(0, BASIC_INFORMATION).emit("StartUp", {"SoftwareVersion": SOFTWARE_VERSION})
+        cluster(0, GENERAL_DIAGNOSTICS).emit("BootReason", {"BootReason": POWER_ON})
         self.fail_safe.expire()
-        emit = self.data.cluster(0, BASIC_INFORMATION).emit
-        emit("StartUp", {"SoftwareVersion": SOFTWARE_VERSION})
-        self.data.cluster(0, GENERAL_DIAGNOSTICS).emit("BootReason", {"BootReason": POWER_ON})
         self._port.on_datagram = self.stack.receive
         self.advertise()
 

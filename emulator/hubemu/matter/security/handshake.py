@@ -7,6 +7,7 @@ from hubemu_firmware import tlv
 
 from ...clock import MS, SECOND
 from ..errors import MatterError
+from ..root_ids import DATA_MODEL_REVISION, PATHS_PER_INVOKE, SPECIFICATION_VERSION
 from ..transport import Exchange, Message, NoAnswer, Session, Stack, status_report
 from ..transport.counters import first_counter
 from ..transport.message import SECURE_CHANNEL
@@ -28,10 +29,10 @@ _OUR_PARAMETERS = {
     1: DEFAULT_TIMING.idle // MS,
     2: DEFAULT_TIMING.active // MS,
     3: DEFAULT_TIMING.threshold // MS,
-    4: 19,  # Revision of the data model.
+    4: DATA_MODEL_REVISION,
     5: 12,  # Revision of the Interaction Model.
-    6: 0x01050100,  # Version of the standard.
-    7: 1,  # Paths per invoke.
+    6: SPECIFICATION_VERSION,
+    7: PATHS_PER_INVOKE,
 }
 
 

@@ -8,6 +8,7 @@ from ...im.status import CONSTRAINT_ERROR, RESOURCE_EXHAUSTED, StatusError
 from ...model import ADMINISTER
 from ...root_ids import ACCESS_CONTROL, TEST_VENDORS
 from ...transport.session_table import MAX_OPERATIONAL_NODE
+from ..access import CASE, CAT_PREFIX
 from ..cluster_server import Caller, ClusterServer
 from .serving import Fields, show
 
@@ -16,9 +17,8 @@ if TYPE_CHECKING:
 
 MAX_ENTRIES = 4
 
-_CASE, _GROUP = 2, 3
+_GROUP = 3
 _CHANGED, _ADDED, _REMOVED = 0, 1, 2
-_CAT_PREFIX = 0xFFFF_FFFD
 _MAX_VENDOR = TEST_VENDORS[-1]
 
 
@@ -35,13 +35,13 @@ def furnish(node: "Node", server: ClusterServer) -> None:
 
 def is_case_subject(subject: int) -> bool:
     """A node, or a CASE Authenticated Tag, whose version is never zero."""
-    if subject >> 32 == _CAT_PREFIX:
+    if subject >> 32 == CAT_PREFIX:
         return bool(subject & 0xFFFF)
     return 0 < subject <= MAX_OPERATIONAL_NODE
 
 
 def admit_administrator(node: "Node", index: int, subject: int, caller: Caller) -> None:
-    entry = {"Privilege": ADMINISTER, "AuthMode": _CASE, "Subjects": [subject], "Targets": None}
+    entry = {"Privilege": ADMINISTER, "AuthMode": CASE, "Subjects": [subject], "Targets": None}
     _replace(node, index, [{**entry, "FabricIndex": index}], caller)
 
 
@@ -80,7 +80,7 @@ def _is_valid(entry: Fields) -> bool:
         return False
     if entry["AuthMode"] == _GROUP:
         return entry["Privilege"] != ADMINISTER and all(0 < each <= 0xFFFF for each in subjects)
-    return entry["AuthMode"] == _CASE and all(map(is_case_subject, subjects))
+    return entry["AuthMode"] == CASE and all(map(is_case_subject, subjects))
 
 
 def _is_target(target: Fields) -> bool:

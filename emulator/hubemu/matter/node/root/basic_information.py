@@ -3,6 +3,7 @@
 from hashlib import sha256
 from typing import TYPE_CHECKING
 
+from ...root_ids import DATA_MODEL_REVISION, PATHS_PER_INVOKE, SPECIFICATION_VERSION
 from ..cluster_server import ClusterServer
 from .serving import cut, show
 
@@ -17,8 +18,8 @@ _LEAST_THAT_MATTER_ASKS = {"CaseSessionsPerFabric": 3, "SubscriptionsPerFabric":
 def furnish(node: "Node", server: ClusterServer) -> None:
     show(
         server,
-        DataModelRevision=19,
-        SpecificationVersion=0x01050100,
+        DataModelRevision=DATA_MODEL_REVISION,
+        SpecificationVersion=SPECIFICATION_VERSION,
         VendorName="hubemu",
         VendorId=node.credentials.vendor,
         ProductName=cut(node.identity.product, 32),
@@ -30,7 +31,7 @@ def furnish(node: "Node", server: ClusterServer) -> None:
         SerialNumber=node.identity.serial,
         UniqueId=lambda: _unique_id(node),
         CapabilityMinima=_LEAST_THAT_MATTER_ASKS,
-        MaxPathsPerInvoke=1,
+        MaxPathsPerInvoke=PATHS_PER_INVOKE,
     )
     node.settings.serve(server, "NodeLabel")
     node.settings.serve(server, "Location")
