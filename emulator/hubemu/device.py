@@ -35,6 +35,7 @@ class Device:
         self.link = fixture.link
         self._body = fixture.body
         self._furnishing = fixture.furnishing
+        self._record = fixture.record
         self._gate = gate
         self._time_origin = time_origin
 
@@ -65,6 +66,12 @@ class Device:
         from .matter_device import MatterDevice
 
         return MatterDevice(self.name, self._furnishing, self._gate, self._time_origin)
+
+    @property
+    def setup_code(self) -> str | None:
+        """The code on a Matter device's label, which pairs it again after `hub.matter.remove`."""
+        with self._gate:
+            return self._record().get("setupCode")
 
     def set(self, capability: str, /, **values: Any) -> None:
         """Change the device as a person or the weather would. It then reports, if it can."""
