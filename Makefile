@@ -21,7 +21,8 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 bench: $(READY) .peers/node/ready .peers/chip/ready
-	$(BIN)/hubctl bench --node-modules .peers/node/node_modules $(ARGS)
+	$(BIN)/hubctl bench --node-modules .peers/node/node_modules \
+		--chip-python .peers/chip/bin/python $(ARGS)
 
 clean:
 	rm -rf .venv .peers

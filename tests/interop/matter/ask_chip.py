@@ -5,38 +5,23 @@ Its arguments are a file to store in and a folder of trusted roots.
 
 import asyncio
 import dataclasses
-import itertools
-import os
-import sys
-import threading
 
-import chip.clusters
-import chip.native
-from chip.CertificateAuthority import CertificateAuthorityManager
-from chip.ChipStack import ChipStack
 from chip.clusters import ClusterObjects
 from chip.clusters.Attribute import AttributePath, ValueDecodeFailure
 from chip.clusters.Types import Nullable, NullValue
-from chip.discovery import DiscoveryType, FilterType
+from chip.discovery import FilterType
 from chip.interaction_model import InteractionModelError
 
 from tests.interop.zigbee.serve import serve
+from tools.hubemu_tools.bench.scripts.chip_sdk import commission_by_code, loop, run, sole_controller
 
-PATIENCE_SECONDS = 60
 FILTERS = {
     "longDiscriminator": FilterType.LONG_DISCRIMINATOR,
     "shortDiscriminator": FilterType.SHORT_DISCRIMINATOR,
     "vendorId": FilterType.VENDOR_ID,
 }
 
-loop = asyncio.new_event_loop()
-node_ids = itertools.count(1)
 subscriptions = []
-
-
-def run(coroutine):
-    limited = asyncio.wait_for(coroutine, PATIENCE_SECONDS)
-    return asyncio.run_coroutine_threadsafe(limited, loop).result()
 
 
 def find(elements, key):
@@ -144,8 +129,7 @@ def discover(wanted, seconds):
 
 
 def commission(code):
-    network_only = DiscoveryType.DISCOVERY_NETWORK_ONLY
-    return run(controller.CommissionWithCode(code, next(node_ids), network_only))
+    return commission_by_code(controller, code)
 
 
 def instance(node_id):
@@ -214,18 +198,6 @@ def forget(node):
 
 
 if __name__ == "__main__":
-    # The SDK logs to standard output, which is ours.
-    sys.stdout = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)
-    try:
-        threading.Thread(target=loop.run_forever, daemon=True).start()
-        chip.native.Init()
-        authorities = CertificateAuthorityManager(ChipStack(sys.argv[1], False))
-        admin = authorities.NewCertificateAuthority().NewFabricAdmin(vendorId=0xFFF1, fabricId=1)
-        controller = admin.NewController(paaTrustStorePath=sys.argv[2])
+    with sole_controller() as controller:
         nodes = discover, commission, instance, seek, remove, forget
         serve(*nodes, read, write, invoke, subscribe, reports)
-    except BaseException:
-        sys.excepthook(*sys.exc_info())
-    finally:
-        os._exit(0)  # Its threads would keep it alive.

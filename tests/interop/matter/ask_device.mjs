@@ -1,7 +1,7 @@
 // A matter.js light, lock or bridge. `MatterJsDevice` in nodes.py is the other end.
-import { load, serve } from "./serve.mjs";
+import { createDevice, load, serve } from "./serve.mjs";
 
-const { Endpoint, ServerNode } = load("@matter/main");
+const { Endpoint } = load("@matter/main");
 const { Matter } = load("@matter/main/model");
 const { BridgedDeviceBasicInformationServer } = load(
   "@matter/main/behaviors/bridged-device-basic-information",
@@ -70,20 +70,8 @@ async function add(id, kind) {
 }
 
 await serve({
-  async start(kind, { passcode, discriminator, port }, bridged) {
-    node = await ServerNode.create({
-      id: kind,
-      network: { port },
-      commissioning: { passcode, discriminator },
-      basicInformation: {
-        vendorId: 0xfff1,
-        vendorName: "matter.js",
-        productId: 0x8000,
-        productName: `Test ${kind}`,
-        hardwareVersion: 1,
-        softwareVersion: 1,
-      },
-    });
+  async start(kind, options, bridged) {
+    node = await createDevice(kind, options);
     const [type, state] = kinds[kind]();
     main = await node.add(new Endpoint(type, { id: "main", number: 1, ...state }));
     recordCommands(main);

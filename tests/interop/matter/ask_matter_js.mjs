@@ -1,22 +1,15 @@
 // The matter.js controller. `Controller` in nodes.py is the other end.
-import { load, serve } from "./serve.mjs";
+import { commissionByCode, load, PATIENCE, serve, startController } from "./serve.mjs";
 
-const { ControllerBehavior, Seconds, ServerNode } = load("@matter/main");
+const { Seconds } = load("@matter/main");
 const { Matter } = load("@matter/main/model");
 const protocol = load("@matter/main/protocol");
-const { ManualPairingCodeCodec, QrPairingCodeCodec, TlvOfModel } = load("@matter/main/types");
+const { TlvOfModel } = load("@matter/main/types");
 
-const PATIENCE = Seconds(40);
 const peers = [];
 const subscriptions = [];
 
-const controller = await ServerNode.create(ServerNode.RootEndpoint.with(ControllerBehavior), {
-  id: "controller",
-  network: { port: 0 },
-  commissioning: { enabled: false },
-  controller: { adminFabricLabel: "matter.js" },
-});
-await controller.start();
+const controller = await startController();
 
 async function fabric() {
   const config = await controller.act((agent) => agent.controller.fabricAuthorityConfig);
@@ -135,14 +128,7 @@ await serve({
     }));
   },
 
-  async commission(code) {
-    const { passcode, discriminator, shortDiscriminator } = code.startsWith("MT:")
-      ? QrPairingCodeCodec.decode(code)[0]
-      : ManualPairingCodeCodec.decode(code);
-    const filter = discriminator === undefined ? { shortDiscriminator } : { discriminator };
-    const options = { passcode, ...filter, timeout: PATIENCE, autoSubscribe: false };
-    return peers.push(await controller.peers.commission(options)) - 1;
-  },
+  commission: async (code) => peers.push(await commissionByCode(controller, code)) - 1,
 
   async instance(nodeId) {
     const { globalId } = await fabric();

@@ -10,6 +10,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
+from hubemu_tools.bench.namespace import in_private_root
 from tests.interop import peers
 from tests.interop.matter import namespace
 
@@ -196,7 +197,7 @@ class Chip(Controller):
         roots.mkdir()
         for each in trusted_roots:
             shutil.copy(each, roots)
-        unshare = Path(shutil.which("unshare") or "/usr/bin/unshare")
+        unshare, *options = in_private_root(root)
         python = ["env", f"PYTHONPATH={peers.ROOT}", peers.require(peers.CHIP_PYTHON), "-P"]
         script = [*python, _HERE / "ask_chip.py", folder / "storage.json", roots]
-        self._talk(peers.conversation(unshare, "-Urm", "sh", _HERE / "chip_root.sh", root, *script))
+        self._talk(peers.conversation(Path(shutil.which(unshare) or unshare), *options, *script))

@@ -1,5 +1,6 @@
 """A process under measurement, which speaks in lines on its standard streams."""
 
+import json
 import subprocess
 import sys
 import threading
@@ -8,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Self
+from typing import Any, Self
 
 from hubemu.identity import KEY_VARIABLE
 
@@ -35,6 +36,7 @@ class Child:
             env=environment,
             cwd=folder,
         )
+        self.pid = self._process.pid
         assert self._process.stdin is not None and self._process.stdout is not None
         self._stdin, self._stdout = self._process.stdin, self._process.stdout
         self._watchdog = threading.Timer(_MAX_LIFE_SECONDS, self._process.kill)
@@ -65,6 +67,13 @@ class Child:
             raise self._stopped() from None
         return self.read_line()
 
+    def ask(self, operation: str, *arguments: Any) -> Any:
+        """Of a script that ends in `serve`."""
+        answer = json.loads(self.exchange(json.dumps([operation, *arguments]).encode()))
+        if "error" in answer:
+            raise BenchFailed(f"{self.name} failed to {operation}: {_ending_of(answer['error'])}")
+        return answer.get("result")
+
     def read_line(self) -> bytes:
         line = self._stdout.readline()
         if not line:
@@ -75,13 +84,13 @@ class Child:
         """User and system time of all the process's threads."""
         if sys.platform == "linux":
             # The ID that clock_getcpuclockid(3) gives. /proc counts only in steps of 10 ms.
-            return time.clock_gettime(~self._process.pid << 3 | _LINUX_SCHEDULER_CLOCK)
+            return time.clock_gettime(~self.pid << 3 | _LINUX_SCHEDULER_CLOCK)
         else:  # noqa: RET505 (mypy needs the branch)
             try:
                 import psutil
             except ImportError:
                 raise BenchFailed("Reading CPU times here needs: pip install psutil") from None
-            times = psutil.Process(self._process.pid).cpu_times()
+            times = psutil.Process(self.pid).cpu_times()
             return times.user + times.system
 
     def _stopped(self) -> BenchFailed:
@@ -89,5 +98,9 @@ class Child:
             self._process.wait(_EXIT_SECONDS)
         self._stderr.seek(0)
         said = self._stderr.read().decode(errors="replace").replace(self._key, "<key>")
-        ending = " ".join(said.split())[-300:] or "it gave no reason"
+        ending = _ending_of(said)
         return BenchFailed(f"{self.name} stopped with status {self._process.returncode}: {ending}")
+
+
+def _ending_of(text: str) -> str:
+    return " ".join(text.split())[-300:] or "it gave no reason"

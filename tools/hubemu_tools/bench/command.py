@@ -11,7 +11,7 @@ from .effort import FULL, QUICK
 from .machine import describe_machine, find_versions
 from .measure import measure
 from .report import Report, show
-from .rig import Rig
+from .rig import Places, Rig
 from .rows import ROWS
 
 
@@ -27,23 +27,37 @@ from .rows import ROWS
     "--node-modules",
     type=click.Path(file_okay=False, path_type=Path),
     metavar="DIR",
-    help="The node_modules folder that holds the TypeScript MCP SDK and zod.",
+    help="The node_modules folder that holds the TypeScript MCP SDK, zod and matter.js.",
+)
+@click.option(
+    "--chip-python",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="The Python of an environment that holds the CHIP SDK.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with every sample.")
-def bench(only: tuple[str, ...], quick: bool, node_modules: Path | None, as_json: bool) -> None:
+def bench(
+    only: tuple[str, ...],
+    quick: bool,
+    node_modules: Path | None,
+    chip_python: Path | None,
+    as_json: bool,
+) -> None:
     """Measure the emulator beside its peers.
 
-    A full run takes about two minutes, and wants an idle machine. A wrong reply ends it with an
+    A full run takes about six minutes, and wants an idle machine. A wrong reply ends it with an
     error; a missed target or a missing peer is only reported.
     """
     effort = QUICK if quick else FULL
-    report = Report(describe_machine(), find_versions(node_modules), quick, effort, [])
+    # Not resolved, since an environment's Python is a link out of that environment.
+    places = Places(node_modules, chip_python and chip_python.absolute())
+    report = Report(describe_machine(), find_versions(places), quick, effort, [])
     with TemporaryDirectory(prefix="hubemu-bench-") as scratch:
         for row in ROWS:
             if only and row.name not in only:
                 continue
             click.echo(f"Measuring {row.name}", err=True)
-            with Rig(effort, node_modules, Path(scratch)) as rig:
+            with Rig(effort, places, Path(scratch)) as rig:
                 report.rows.append(measure(row, rig))
     if as_json:
         click.echo(json.dumps(asdict(report)))

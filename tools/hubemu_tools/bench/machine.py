@@ -3,14 +3,14 @@
 import json
 import os
 import platform
-import shutil
-import subprocess
 from contextlib import suppress
 from pathlib import Path
 
 from hubemu import __version__
 
-from .peers import TYPESCRIPT_SDK, installed_version
+from .matter_peers import CHIP, MATTER_JS, chip_versions
+from .peers import TYPESCRIPT_SDK, installed_version, node_version
+from .rig import Places
 
 
 def describe_machine() -> str:
@@ -18,18 +18,21 @@ def describe_machine() -> str:
     return f"{_processor()}, {os.cpu_count()} logical CPUs, {system}"
 
 
-def find_versions(node_modules: Path | None) -> dict[str, str]:
+def find_versions(places: Places) -> dict[str, str]:
+    node_modules, chip_python = places
     found = {
         "hubemu": __version__,
         platform.python_implementation(): platform.python_version(),
         **{name: installed_version(name) for name in ("mcp", "alyt-sdk", "aioesphomeapi")},
     }
     if node_modules is not None:
-        found["node"] = _node_version()
-        for name in (TYPESCRIPT_SDK, "zod"):
+        found["node"] = node_version()
+        for name in (TYPESCRIPT_SDK, "zod", MATTER_JS):
             with suppress(OSError):
                 manifest = json.loads((node_modules / name / "package.json").read_bytes())
                 found[name] = manifest["version"]
+    if chip_python is not None and (versions := chip_versions(chip_python)):
+        found[CHIP], found["CHIP's Python"] = versions
     return {name: version for name, version in found.items() if version}
 
 
@@ -39,11 +42,3 @@ def _processor() -> str:
             if line.startswith("model name"):
                 return line.partition(":")[2].strip()
     return platform.processor() or "unknown processor"
-
-
-def _node_version() -> str | None:
-    node = shutil.which("node")
-    if node is None:
-        return None
-    printed = subprocess.run([node, "--version"], capture_output=True, text=True).stdout
-    return printed.strip().removeprefix("v")

@@ -8,6 +8,8 @@ from .errors import MissingPeer
 from .rig import Rig
 from .rows import Peer, Row, Side, Unit
 
+Verdict = Literal["met", "missed", "no target", "not measured"]
+
 
 @dataclass
 class Figure:
@@ -18,8 +20,8 @@ class Figure:
 @dataclass
 class Comparison:
     peer: str
-    target: float
-    verdict: Literal["met", "missed", "not measured"]
+    target: float | None
+    verdict: Verdict
     theirs: Figure | None = None
     ratio: float | None = None
     round_ratios: list[float] | None = None
@@ -67,5 +69,7 @@ def _compare(peer: Peer, ours: Figure, theirs: Figure, unit: Unit) -> Comparison
 
     ratio = advantage(ours.median, theirs.median)
     round_ratios = list(map(advantage, ours.samples, theirs.samples))
-    verdict: Literal["met", "missed"] = "met" if ratio >= peer.target else "missed"
+    verdict: Verdict = "no target"
+    if peer.target is not None:
+        verdict = "met" if ratio >= peer.target else "missed"
     return Comparison(peer.name, peer.target, verdict, theirs, ratio, round_ratios)

@@ -1,6 +1,7 @@
 """Finds the programs that we are compared with, or says how to install them."""
 
 import shutil
+import subprocess
 import sys
 from importlib.metadata import PackageNotFoundError, version
 
@@ -20,6 +21,21 @@ def installed_version(distribution: str) -> str | None:
         return None
 
 
+def find_node() -> str:
+    node = shutil.which("node")
+    if node is None:
+        raise MissingPeer("Node.js is missing. Install version 20 or later, with node on the PATH")
+    return node
+
+
+def node_version() -> str | None:
+    node = shutil.which("node")
+    if node is None:
+        return None
+    printed = subprocess.run([node, "--version"], capture_output=True, text=True).stdout
+    return printed.strip().removeprefix("v")
+
+
 def python_server(rig: Rig) -> Program:
     if not (installed_version("mcp") or "").startswith("2."):
         raise MissingPeer("The Python MCP SDK 2 is missing. Run: pip install 'mcp>=2.4,<3'")
@@ -27,19 +43,15 @@ def python_server(rig: Rig) -> Program:
 
 
 def typescript_server(rig: Rig) -> Program:
-    modules = rig.node_modules
+    modules = rig.places.node_modules
     if modules is None or not all((modules / name).is_dir() for name in (TYPESCRIPT_SDK, "zod")):
         raise MissingPeer(
             f"The TypeScript MCP SDK is missing. Run: npm install --prefix DIR {TYPESCRIPT_SDK}@2"
             " zod@4, and pass --node-modules DIR/node_modules"
         )
-    node = shutil.which("node")
-    if node is None:
-        raise MissingPeer("Node.js is missing. Install version 20 or later, with node on the PATH")
+    node = find_node()
     # Node looks for a module's imports only in the folders above it.
-    link = rig.scratch / "node_modules"
-    if not link.exists():
-        link.symlink_to(modules.resolve(), target_is_directory=True)
+    rig.link(modules, "node_modules")
     script = shutil.copy(SCRIPTS / "typescript_server.mjs", rig.scratch)
     return Program("The TypeScript MCP server", [node, str(script)])
 

@@ -44,18 +44,16 @@ def show(report: Report) -> None:
 
 
 def _cells(comparison: Comparison, unit: str) -> tuple[str, ...]:
-    peer, target = comparison.peer, f"{comparison.target:g}x"
+    peer, verdict = comparison.peer, comparison.verdict
+    target = "" if comparison.target is None else f"{comparison.target:g}x"
     if comparison.theirs is None or comparison.ratio is None or comparison.round_ratios is None:
-        return peer, "", "", target, comparison.verdict
+        return peer, "", "", target, verdict
     rounds = comparison.round_ratios
+    figures = _figure(comparison.theirs, unit), f"{_number(comparison.ratio)}x\n{_spread(rounds)}"
+    if comparison.target is None:
+        return peer, *figures, target, verdict
     rounds_met = sum(ratio >= comparison.target for ratio in rounds)
-    return (
-        peer,
-        _figure(comparison.theirs, unit),
-        f"{_number(comparison.ratio)}x\n{_spread(rounds)}",
-        target,
-        f"{comparison.verdict}\n{rounds_met}/{len(rounds)} rounds",
-    )
+    return peer, *figures, target, f"{verdict}\n{rounds_met}/{len(rounds)} rounds"
 
 
 def _notes(report: Report) -> Iterator[str]:
@@ -68,8 +66,11 @@ def _notes(report: Report) -> Iterator[str]:
             f"Medians of {report.effort.rounds} alternating rounds, over their lowest and highest."
             " A ratio above 1 is in our favour; the last column counts rounds that met the target."
         )
-        warm_up = report.effort.warm_up_calls
-        yield f"Calls are MCP {MODERN_VERSION}, after {warm_up:,} to warm each side."
+        yield (
+            f"Tool calls are MCP {MODERN_VERSION}. Each side is warmed with"
+            f" {report.effort.warm_up_calls:,} calls, or"
+            f" {report.effort.warm_up_commissionings} commissionings."
+        )
     yield f"Machine: {report.machine}"
     yield "Versions: " + ", ".join(f"{name} {version}" for name, version in report.versions.items())
 

@@ -25,6 +25,13 @@ class Program(NamedTuple):
     command: Sequence[str]
 
 
+class Places(NamedTuple):
+    """Where the user has installed the peers that cannot share our environment."""
+
+    node_modules: Path | None
+    chip_python: Path | None
+
+
 def hubctl(command: str, *options: str) -> Program:
     return Program(f"hubctl {command}", [sys.executable, "-m", "hubemu_tools", command, *options])
 
@@ -44,10 +51,10 @@ def address_of(hub: Child) -> tuple[str, int]:
 
 
 class Rig(ExitStack):
-    def __init__(self, effort: Effort, node_modules: Path | None, scratch: Path) -> None:
+    def __init__(self, effort: Effort, places: Places, scratch: Path) -> None:
         super().__init__()
         self.effort = effort
-        self.node_modules = node_modules
+        self.places = places
         self.scratch = scratch
         self.key = Identity().key_text
         inherited = {name: text for name, text in os.environ.items() if name not in _NOT_INHERITED}
@@ -65,6 +72,12 @@ class Rig(ExitStack):
     def keep(self, program: Program) -> Child:
         """Runs until the row is done."""
         return self.enter_context(self.start(program))
+
+    def link(self, folder: Path, name: str | None = None) -> None:
+        """Shows a folder in the one that programs work in."""
+        link = self.scratch / (name or folder.name)
+        if not link.exists():
+            link.symlink_to(folder.resolve(), target_is_directory=True)
 
     @cached_property
     def shared_hub(self) -> tuple[str, int]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from . import samplers
+from . import matter_samplers, samplers
 from .rig import Rig
 
 Side = Callable[[Rig], samplers.Sampler]
@@ -18,7 +18,7 @@ class Unit(NamedTuple):
 class Peer(NamedTuple):
     name: str
     side: Side
-    target: float
+    target: float | None
 
 
 class Row(NamedTuple):
@@ -31,6 +31,7 @@ class Row(NamedTuple):
 
 _MILLISECONDS = Unit("ms", 1e3)
 _CPU_MICROSECONDS = Unit("µs CPU", 1e6)
+_CPU_MILLISECONDS = Unit("ms CPU", 1e3)
 _CALL_RATE = Unit("calls/s", 1, more_is_better=True)
 
 ROWS = (
@@ -84,5 +85,33 @@ ROWS = (
         _CPU_MICROSECONDS,
         samplers.action_cpu,
         (Peer("Python MCP server, one call", samplers.python_cpu, 2),),
+    ),
+    Row(
+        "matter-read",
+        "Matter attribute read, both ends",
+        _CPU_MICROSECONDS,
+        matter_samplers.our_read,
+        (
+            Peer("matter.js controller and plug", matter_samplers.matter_js_read, 5),
+            Peer("CHIP controller, matter.js plug", matter_samplers.chip_read, 5),
+            Peer("Ours, two processes over UDP", matter_samplers.our_udp_read, None),
+        ),
+    ),
+    Row(
+        "matter-commission",
+        "Matter commissioning, both ends",
+        _CPU_MILLISECONDS,
+        matter_samplers.our_commissioning,
+        (
+            Peer("matter.js controller and plug", matter_samplers.matter_js_commissioning, 5),
+            Peer("CHIP controller, matter.js plug", matter_samplers.chip_commissioning, 5),
+        ),
+    ),
+    Row(
+        "tlv-decode",
+        "TLV decode of a 1 KB report",
+        _CPU_MICROSECONDS,
+        matter_samplers.our_decoding,
+        (Peer("chip.tlv", matter_samplers.chip_decoding, 5),),
     ),
 )

@@ -31,7 +31,7 @@ def fresh_hub(rig: Rig) -> Sampler:
             if not read.is_right({"structuredContent": hub.call(read.tool, **read.arguments)}):
                 raise BenchFailed("A fresh hub gave a wrong reading of the lamp.")
 
-    return _after_one_unmeasured(lambda: _cost_of(use_hub, perf_counter, rig))
+    return _after_one_unmeasured(lambda: cost_of(use_hub, perf_counter, rig))
 
 
 def first_hub(rig: Rig) -> Sampler:
@@ -72,7 +72,7 @@ def lan_cpu(rig: Rig) -> Sampler:
     hub = rig.keep(temporary_hub())
     client = rig.enter_context(LanClient(*address_of(hub), rig.key))
     driver = _warmed(Driver(hub.name, client.exchange, read_lamp()), rig)
-    return lambda: _cost_of(driver.call, hub.cpu_seconds, rig)
+    return lambda: cost_of(driver.call, hub.cpu_seconds, rig)
 
 
 def embedded_cpu(rig: Rig) -> Sampler:
@@ -108,26 +108,17 @@ def action_cpu(rig: Rig) -> Sampler:
         switch.check()
         return spent
 
-    def sample() -> float:
-        end = perf_counter() + rig.effort.round_seconds
-        spent = [batch()]
-        while perf_counter() < end:
-            spent.append(batch())
-        return sum(spent) / (len(spent) * _ACTIONS_PER_BATCH)
-
-    for _ in range(0, rig.effort.warm_up_calls, _ACTIONS_PER_BATCH):
-        batch()
-    return sample
+    return cost_in_batches(batch, _ACTIONS_PER_BATCH, rig)
 
 
 def _stdio_cpu(server: Child, call: ToolCall, rig: Rig) -> Sampler:
     driver = _warmed(Driver(server.name, server.exchange, call), rig)
-    return lambda: _cost_of(driver.call, server.cpu_seconds, rig)
+    return lambda: cost_of(driver.call, server.cpu_seconds, rig)
 
 
 def _read_rate(adapter: Child, rig: Rig) -> Sampler:
     driver = _warmed(Driver(adapter.name, adapter.exchange, read_lamp()), rig)
-    return lambda: 1 / _cost_of(driver.call, perf_counter, rig)
+    return lambda: 1 / cost_of(driver.call, perf_counter, rig)
 
 
 def _warmed(driver: Driver, rig: Rig) -> Driver:
@@ -142,7 +133,7 @@ def _after_one_unmeasured(sample: Sampler) -> Sampler:
     return sample
 
 
-def _cost_of(work: Callable[[], None], meter: Callable[[], float], rig: Rig) -> float:
+def cost_of(work: Callable[[], None], meter: Callable[[], float], rig: Rig) -> float:
     """Repeats the work for one round, and returns how far the meter moved each time."""
     count, began = 0, meter()
     end = perf_counter() + rig.effort.round_seconds
@@ -150,3 +141,18 @@ def _cost_of(work: Callable[[], None], meter: Callable[[], float], rig: Rig) -> 
         work()
         count += 1
     return (meter() - began) / count
+
+
+def cost_in_batches(batch: Callable[[], float], size: int, rig: Rig) -> Sampler:
+    """Warms work that comes in batches, each of which returns its own cost."""
+
+    def sample() -> float:
+        end = perf_counter() + rig.effort.round_seconds
+        spent = [batch()]
+        while perf_counter() < end:
+            spent.append(batch())
+        return sum(spent) / (len(spent) * size)
+
+    for _ in range(0, rig.effort.warm_up_calls, size):
+        batch()
+    return sample
