@@ -11,6 +11,7 @@ import pytest
 from hubemu import Hub
 from hubemu.esp32.loader import stock_image
 from hubemu.home.kinds import KINDS
+from hubemu.matter.devices import modelled_commands
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -78,3 +79,13 @@ def test_the_references_follow_the_tables():
     for kind, capabilities in KINDS.items():
         for capability in capabilities:
             assert f"`{capability}`" in row("docs/home-file.md", kind)
+
+
+def test_the_modelled_matter_commands_are_listed():
+    rows = re.findall(
+        r"^\| ([\w, ]+) \| ([\w, ]+) \|$", (ROOT / "docs/fidelity.md").read_text("utf-8"), re.M
+    )
+    listed = {
+        cluster: names.split(", ") for clusters, names in rows for cluster in clusters.split(", ")
+    }
+    assert {cluster: listed.get(cluster) for cluster in modelled_commands()} == modelled_commands()

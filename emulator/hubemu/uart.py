@@ -12,6 +12,9 @@ BITRATE = 460_800
 # CPC does not fragment, so both ends make room for a 1,280-byte IPv6 packet in a Spinel frame.
 LONGEST_MESSAGE = 1_312
 _BITS_PER_BYTE = 10
+# An end times a frame from when it hands it over. The frame's own time on the line, and that of one
+# ahead of its acknowledgement, must not look like a loss.
+_LINE_ALLOWANCE = 2 * LONGEST_MESSAGE * _BITS_PER_BYTE * SECOND // BITRATE
 
 EndT = TypeVar("EndT", bound=End)
 
@@ -66,7 +69,8 @@ class CpcPort(Generic[EndT]):
             if deadline is None:
                 self._timers.cancel("resend")
             else:
-                self._timers.set("resend", deadline - self._clock.now, self.background)
+                delay = deadline + _LINE_ALLOWANCE - self._clock.now
+                self._timers.set("resend", delay, self.background)
 
     def _receive(self, data: bytes) -> None:
         for event in self.end.receive(data, self._clock.now):

@@ -31,7 +31,7 @@ HEAP_CAP_KIB = 688
 
 
 def fresh_image():
-    return Image({path.stem: path.read_bytes() for path in FIRMWARE.glob("*.py")}, FIRMWARE)
+    return Image({path.stem: path.read_bytes() for path in FIRMWARE.glob("*.py")}, FIRMWARE, False)
 
 
 def record(image):
