@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar
 
 from ...clock import SECOND
@@ -11,10 +12,11 @@ from ..im.status import PATHS_EXHAUSTED, RESOURCE_EXHAUSTED, StatusError
 from ..network.port import UDP, Record
 from ..root_ids import BASIC_INFORMATION
 from ..security import case
-from ..security.handshake import Busy, NoSharedRoot
+from ..security.handshake import NoSharedRoot
 from ..tasks import Signal, Task
 from ..transport import NoAnswer, Session
 from ..transport.timing import Timing, advertised_timing
+from .commissioner import patiently
 from .equipment import Equipment
 from .finder import MAX_ADDRESSES
 from .waiting import within
@@ -26,7 +28,6 @@ GUARANTEED_READ_PATHS = 9
 EXHAUSTED = (PATHS_EXHAUSTED, RESOURCE_EXHAUSTED)
 
 _HANDSHAKE_TIME = 45 * SECOND
-_BUSY_RETRIES, _LONGEST_BUSY_WAIT = 2, 5 * SECOND
 _CHECK_INTERVALS = 4  # Time for three transmissions.
 _DATA_MODEL_REVISION = (0, BASIC_INFORMATION, 0)
 
@@ -210,17 +211,11 @@ class Peer:
                 return await self._shake_hands_at(address)
         return await self._shake_hands_at(last)
 
-    async def _shake_hands_at(self, address: str, retries: int = _BUSY_RETRIES) -> Session:
-        equipment, node = self._equipment, int(self.node, 16)
-        fabric = equipment.authority.fabric
-        handshake = case.initiate(equipment.stack, address, fabric, node, True, self._timing)
-        try:
-            return await within(equipment.tasks, _HANDSHAKE_TIME, handshake)
-        except Busy as busy:
-            if not retries or busy.wait > _LONGEST_BUSY_WAIT:
-                raise
-            await equipment.tasks.sleep(busy.wait, background=True)
-        return await self._shake_hands_at(address, retries - 1)
+    async def _shake_hands_at(self, address: str) -> Session:
+        stack, fabric = self._equipment.stack, self._equipment.authority.fabric
+        node = int(self.node, 16)
+        handshake = partial(case.initiate, stack, address, fabric, node, True, self._timing)
+        return await within(stack.tasks, _HANDSHAKE_TIME, patiently(stack, handshake, True))
 
     def _remember(self, session: Session) -> None:
         self.address, self._timing = session.address, session.timing
