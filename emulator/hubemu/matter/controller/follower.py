@@ -12,7 +12,7 @@ from ..tasks import Task
 from ..transport import Session
 from .description import DISCOVERY, LANDMARKS, describe
 from .equipment import Equipment
-from .interest import Cover, Interest
+from .interest import SHUT_DOWN, Cover, Interest, with_shut_down
 from .peer import EXHAUSTED, Peer
 from .turns import PROMPT, RENEW, RETRY, Turn
 from .waiting import within
@@ -20,6 +20,7 @@ from .waiting import within
 FOLLOWING = ""  # In place of a ticket.
 
 _AWAITED_FOR = 100 * SECOND
+_TIME_TO_SHUT_DOWN = 2 * SECOND
 _ATTEMPT_TIME = 300 * SECOND
 _SHORTEST_WAIT, _LONGEST_WAIT = SECOND, 60 * SECOND
 # Between attempts in the background the link falls idle, or `settle` would wait for them all.
@@ -61,8 +62,13 @@ class Follower:
 
     def on_reports(self, reports: list[Report]) -> None:
         self._unsure = False
+        shuts_down = any(_is_farewell(each, self._next_event) for each in reports)
         self._deliver(reports, self._endpoints)
-        if self._shows_change(reports):
+        if shuts_down:
+            # Not at once, or the node might take a new subscription with it.
+            self._not_before = self._equipment.clock.now + _TIME_TO_SHUT_DOWN
+            self._peer.hang_up(self._peer.session)
+        elif self._shows_change(reports):
             self._changed = True
             self._prompt()
 
@@ -162,6 +168,8 @@ class Follower:
         told = await self._peer.read(session, DISCOVERY, events=False)
         about, endpoints = describe(told)
         interest, covers = self.interest, self.interest.covers(endpoints)
+        if self._peer.is_outside:
+            covers = [with_shut_down(each) for each in covers]
         numbers = {endpoint["id"] for endpoint in endpoints}
         self._equipment.tickets.firmware().matter_described(self._peer.node, about, endpoints)
 
@@ -207,6 +215,11 @@ class Follower:
         if self._vouching:
             self._vouching = False
             self._equipment.tickets.firmware().matter_lapsed(self._peer.node)
+
+
+def _is_farewell(report: Report, first_event: int) -> bool:
+    is_new = report.event_number is not None and report.event_number >= first_event
+    return is_new and (report.cluster, report.element) == SHUT_DOWN
 
 
 def _is_landmark(report: Report) -> bool:

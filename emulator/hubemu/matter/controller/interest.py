@@ -4,10 +4,12 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ..im.client import Path, Report
+from ..root_ids import BASIC_INFORMATION
 from .description import LANDMARKS, PARTS_LIST
 
 # What the standard has every device take in one subscription.
 GUARANTEED_PATHS = 3
+SHUT_DOWN = (BASIC_INFORMATION, 1)
 
 Element = tuple[int, int]  # Cluster and ID.
 Cover = tuple[list[Path], list[Path]]  # Attributes and events.
@@ -49,6 +51,14 @@ class Interest:
                     return [cover]
         few_enough = few_events if len(few_events) < GUARANTEED_PATHS else [_EVERYTHING]
         return [(_per_cluster(attributes), few_events), ([_EVERYTHING], few_enough)]
+
+
+def with_shut_down(cover: Cover) -> Cover:
+    """Unless that would be the one path too many."""
+    attributes, events = cover
+    if len(attributes) + len(events) == GUARANTEED_PATHS:
+        return cover
+    return attributes, [*events, (None, *SHUT_DOWN)]
 
 
 _Found = list[tuple[int, int, int]]

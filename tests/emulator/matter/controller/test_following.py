@@ -2,7 +2,8 @@ import pytest
 
 from hubemu.clock import SECOND
 from hubemu.matter.im import reading
-from hubemu_firmware.board import ACKNOWLEDGED, UNPROVEN
+from hubemu.matter.node import root
+from hubemu_firmware.board import ACKNOWLEDGED, DROPPED, UNPROVEN
 
 from .bench import (
     BRIDGED,
@@ -44,9 +45,9 @@ def test_a_node_is_described_and_then_reports_only_what_was_asked(bench):
     bench.follow(device)
     bench.settle()
     assert names(bench) == ["described", "reports"]
-    [(node, about, (root, light))] = bench.firmware.take("described")
+    [(node, about, (top, light))] = bench.firmware.take("described")
     assert (node, about["product"], about["label"]) == (device.id, "Test product", "Test device")
-    assert (root["id"], root["parent"], root["parts"], root["types"][0][0]) == (0, None, [5], 0x16)
+    assert (top["id"], top["parent"], top["parts"], top["types"][0][0]) == (0, None, [5], 0x16)
     assert (light["id"], light["parent"], light["types"][0][0]) == (5, 0, 0x101)
     on_off = light["clusters"][ON_OFF]
     assert (on_off["features"], on_off["generated"], on_off["events"]) == (1, [], None)
@@ -177,6 +178,21 @@ def test_a_restart_that_is_announced_is_mended_within_seconds(bench, via):
     bench.settle()
     assert names(bench) == ["lapsed", "described", "reports"]
     assert bench.clock.now - began < 3 * SECOND
+
+
+def test_a_node_that_says_it_shuts_down_lapses_at_once(bench, monkeypatch):
+    elements = {"BasicInformation": ["SerialNumber", "Leave", "ShutDown"]}
+    polite = plan("Root Node", features={"NetworkCommissioning": ["WI"]}, elements=elements)
+    monkeypatch.setattr(root, "plan", lambda via: polite)
+    device = bench.followed(via="udp")
+    device.cluster("BasicInformation", 0).emit("ShutDown")
+    bench.settle()
+    assert bench.firmware.take("lapsed") == [(device.id,)]
+    bench.wire.cut.add(device.address)
+    assert bench.end_of(bench.toggle(device))[0] == DROPPED
+    bench.wire.cut.clear()
+    bench.advance(200)
+    assert (len(bench.firmware.take("described")), bench.firmware.take("lapsed")) == (1, [])
 
 
 def test_a_needless_announcement_on_a_real_network_costs_one_read(bench):
