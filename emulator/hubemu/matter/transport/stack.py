@@ -232,6 +232,8 @@ class Stack:
                 return
             session.window.note(counter)
             exchange = Exchange(self, session, exchange_id, False, protocol)
+            # A stranger sets the pace of a handshake and may leave, so `settle` does not wait.
+            exchange.background = not session.id
             exchange.hear(counter, reliable, None, None)
             self.tasks.spawn(_answer(handler, exchange, message))
         else:

@@ -149,6 +149,16 @@ def test_the_responder_resends_at_the_pace_that_the_initiator_asks_for():
     assert sigma2_was_sent()
 
 
+@pytest.mark.parametrize("more", [{}, {6: bytes(16)}])
+def test_settling_does_not_wait_for_a_stranger_who_asks_for_a_slow_pace_and_leaves(more):
+    pair = Members()
+    pair.hub.tasks.spawn(pair.greeting({5: {1: 3_600_000, 2: 3_600_000}, **more}))
+    pair.hub.close()
+    pair.wire.settle()
+    assert [source for source, _, _ in pair.wire.sent] == ["hub", "device"]
+    assert pair.clock.now < 10 * MS
+
+
 @settings(max_examples=50)
 @given(st.integers(0, 3), st.integers(0), st.integers(1, 255))
 def test_a_changed_byte_never_gives_a_session_that_only_one_side_can_use(step, position, change):

@@ -90,7 +90,9 @@ def test_an_abandoned_handshake_keeps_others_out_until_it_times_out():
     with pytest.raises(Busy) as refusal:
         pair.connect()
     assert refusal.value.wait == SECOND
-    assert pair.clock.now == pytest.approx(TIME_LIMIT, abs=SECOND)
+    pair.clock.run_until(TIME_LIMIT - SECOND)
+    assert pair.window.failures == 0
+    pair.clock.run_until(TIME_LIMIT + SECOND)
     assert pair.window.failures == 1
     assert pair.connect().is_pase
 
