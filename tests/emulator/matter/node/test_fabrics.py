@@ -117,6 +117,8 @@ def test_a_fabrics_vendor_can_be_stated_and_proved(owner):
     owner.credentials("SetVidVerificationStatement", VendorId=9, VidVerificationStatement=statement)
     with pytest.raises(StatusError, match="CONSTRAINT_ERROR"):
         owner.credentials("SetVidVerificationStatement", VidVerificationStatement=b"short")
+    with pytest.raises(StatusError, match="INVALID_COMMAND"):
+        owner.credentials("SetVidVerificationStatement")
     [shown] = owner.read("OperationalCredentials", "Fabrics")
     assert (shown["VendorId"], shown["VidVerificationStatement"]) == (9, statement)
     proof = owner.credentials(

@@ -75,9 +75,12 @@ def test_an_updated_certificate_is_undone_too(bench, owner, ending):
     assert owner.session.dropped
     assert bench.advertised(OPERATIONAL)[0].instance.endswith("-0000000000000063")
     owner.case(99)
+    owner.credentials("SetVidVerificationStatement", VendorId=9, Vvsc=b"for the new one")
     ENDINGS[ending](bench, owner)
     owner.case(NODE_ID)
-    assert owner.read("OperationalCredentials", "Fabrics")[0]["NodeId"] == NODE_ID
+    [fabric] = owner.read("OperationalCredentials", "Fabrics")
+    assert (fabric["NodeId"], fabric["VendorId"]) == (NODE_ID, 0xFFF1)
+    assert "Vvsc" not in owner.read("OperationalCredentials", "Nocs")[0]
 
 
 def test_an_updated_certificate_stays_once_completed(bench, owner):

@@ -96,11 +96,11 @@ class Fabrics:
         }
         self._announce()
 
-    def replace(self, plain: Fields) -> None:
-        """Give the node other certificates on a fabric. Sessions made with the old ones end."""
-        index = plain["index"]
-        self._records[index]["fabric"] = plain
-        self._fabrics[index] = Fabric.from_plain(plain)
+    def replace(self, parts: Fields) -> None:
+        """Parts of a record, with other certificates. Sessions made with the old ones end."""
+        index = parts["fabric"]["index"]
+        self._records[index].update(parts)
+        self._fabrics[index] = Fabric.from_plain(parts["fabric"])
         self._end_sessions(index)
         self._announce()
 

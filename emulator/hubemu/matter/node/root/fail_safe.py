@@ -19,6 +19,9 @@ TIMER = "fail-safe"
 USUAL_SECONDS = 60
 MAX_TOTAL_SECONDS = 900
 
+# The parts of a fabric's record that go back together when an UpdateNOC is undone.
+_WITH_A_CERTIFICATE = ("fabric", "vendor", "statement", "vvsc")
+
 
 class FailSafe:
     """While it is armed, `context` has these, and what Operational Credentials puts there:
@@ -79,7 +82,8 @@ class FailSafe:
         self._undo()["added"] = self.context["fabric"] = index
 
     def note_replaced(self, index: int) -> None:
-        self._undo()["replaced"] = dict(self._node.fabrics.record(index)["fabric"])
+        record = self._node.fabrics.record(index)
+        self._undo()["replaced"] = {name: record[name] for name in _WITH_A_CERTIFICATE}
 
     def note_setting(self, name: str) -> None:
         self._undo().setdefault("settings", {}).setdefault(name, self._node.settings.get(name))

@@ -171,7 +171,7 @@ def _update(node: "Node", fields: Fields, caller: Caller) -> Fields:
     if fabric.fabric_id != old.fabric_id or (fabric.icac and record["vvsc"]):
         return _answer(_INVALID_NOC)
     node.fail_safe.note_replaced(old.index)
-    node.fabrics.replace(fabric.to_plain())
+    node.fabrics.replace({"fabric": fabric.to_plain()})
     return _answer(_OK, old.index)
 
 
