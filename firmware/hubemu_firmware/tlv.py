@@ -186,7 +186,12 @@ def _read_profile_tag(data: bytes, at: int) -> "tuple[Tag, int]":
 def encode(value: "Any") -> bytes:
     """One anonymous element, with the narrowest widths and each structure in tag order."""
     out = bytearray()
-    _write(out, None, value, MAX_DEPTH)
+    try:
+        _write(out, None, value, MAX_DEPTH)
+    except UnicodeError:
+        raise TlvError("a text is not Unicode") from None
+    except OverflowError:
+        raise TlvError("a number is too large for its float") from None
     return bytes(out)
 
 

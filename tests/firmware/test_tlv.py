@@ -96,5 +96,12 @@ def test_what_tlv_cannot_hold_is_refused(value):
         encode(value)
 
 
+@pytest.mark.parametrize("value", ["1234\ud800", Single(1e39)])
+def test_what_python_cannot_pack_is_refused_and_not_quoted(value):
+    with pytest.raises(TlvError) as refusal:
+        encode({0: value})
+    assert "1234" not in repr(refusal.value)
+
+
 def test_a_structure_is_written_in_tag_order_and_raw_elements_take_their_tag():
     assert encode({2: Raw(b"\x05\x01\x00"), 1: -1}).hex() == "152001ff2502010018"
