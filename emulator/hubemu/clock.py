@@ -1,6 +1,7 @@
 """A hub's virtual clock. Time is in integer microseconds and moves only when told to.
 
 A timer is a record of deadline, owner and name, so a settled clock can be copied as plain data.
+It also carries its cause, the effect during which it was set, to whatever it sets off in turn.
 """
 
 from collections.abc import Callable, Hashable
@@ -8,18 +9,21 @@ from heapq import heapify, heappop, heappush
 from typing import Any
 
 from .errors import NotSettled
+from .journal import Journal
 
 MS = 1_000
 SECOND = 1_000_000
 
-# Deadline, serial number, owner, key in the owner's pending timers, name, payload, background.
-_Entry = tuple[int, int, "Timers", Hashable, str, Any, bool]
+# Deadline, serial number, owner, key in its pending timers, name, payload, background, cause.
+_Entry = tuple[int, int, "Timers", Hashable, str, Any, bool, str | None]
 Handler = Callable[[str, Any], None]
 
 
 class Clock:
     def __init__(self, now: int = 0) -> None:
         self.now = now
+        self.cause: str | None = None
+        self.journal = Journal()
         self._heap: list[_Entry] = []
         self._owners: dict[str, Timers] = {}
         self._serial = 0
@@ -35,6 +39,18 @@ class Clock:
             self._owners[owner].clear()
         timers = self._owners[owner] = Timers(self, owner, handler, label or owner)
         return timers
+
+    def note(self, sort: str, *details: Any) -> None:
+        """The details must not change later. `trace/wording.py` knows each sort."""
+        journal = self.journal
+        journal.count += 1
+        journal.notes.append((self.now, self.cause, sort, details))
+
+    def note_act(self, sort: str, *details: Any) -> None:
+        """As `note`, for something that a device carried out."""
+        self.note(sort, *details)
+        if self.cause is not None and (attempt := self.journal.admitted.get(self.cause)):
+            attempt.acts.append(self.journal.notes[-1])
 
     def next_deadline(self) -> int | None:
         heap = self._heap
@@ -99,8 +115,10 @@ class Clock:
         self, owner: "Timers", key: Hashable, name: str, delay: int, payload: Any, background: bool
     ) -> Hashable:
         self._serial += 1
+        # A periodic timer would pass its cause on for ever.
+        cause = None if background and key else self.cause
         key = key or self._serial
-        entry = (self.now + delay, self._serial, owner, key, name, payload, background)
+        entry = (self.now + delay, self._serial, owner, key, name, payload, background, cause)
         owner.pending[key] = entry
         if not background:
             self._awaited += 1
@@ -119,14 +137,18 @@ class Clock:
             self._fire(heappop(heap))
 
     def _fire(self, entry: _Entry) -> None:
-        deadline, _, owner, key, name, payload, background = entry
+        deadline, _, owner, key, name, payload, background, cause = entry
         if owner.pending.get(key) is entry:
             del owner.pending[key]
             if not background:
                 self._awaited -= 1
             if deadline > self.now:
                 self.now = deadline
-            owner.handler(name, payload)
+            self.cause = cause
+            try:
+                owner.handler(name, payload)
+            finally:
+                self.cause = None
 
     def _pending(self) -> str:
         names = sorted(

@@ -7,12 +7,14 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+from .errors import HubError
 from .esp32.chip import Esp32
 from .gate import Gate
 from .identity import Identity
 from .lan.backend import Fields
 from .lan.server import LanServer
 from .loop import LoopThread
+from .mcp_client import McpClient
 
 _MAX_WAITING_MESSAGES = 4096
 # Enough for any burst that a test sends. A client that never stops must not stop time.
@@ -27,7 +29,7 @@ class _Session:
 
     def call(self, service: str, request: bytes) -> bytes:
         with self._gate:
-            return self._esp32.firmware.mcp_request(self._connection, request)
+            return self._esp32.mcp_request(self._connection, request)
 
     def close(self) -> None:
         with self._gate:
@@ -35,8 +37,9 @@ class _Session:
 
 
 class LanPort:
-    """The server's backend and the chip's outlet."""
+    """The server's backend, the chip's outlet, and the connections of clients in this process."""
 
+    client: McpClient
     _gate: Gate
     _esp32: Esp32
 
@@ -45,14 +48,29 @@ class LanPort:
             loop.loop, self, key=identity.key, name=identity.name, mac=identity.mac
         )
         self._loop = loop
-        self._identity = identity
+        self.identity = identity
         self._outbound_lock = threading.Lock()
         self._changed: dict[int, None] = {}
         self._messages: deque[Callable[[], None]] = deque(maxlen=_MAX_WAITING_MESSAGES)
 
     def serve(self, gate: Gate, esp32: Esp32, listener: socket.socket) -> None:
-        self._gate, self._esp32 = gate, esp32
+        self._gate = gate
+        self.attach(esp32)
         self._loop.post(partial(self.server.serve, listener))
+
+    def attach(self, esp32: Esp32) -> None:
+        """Only while no LAN client is connected."""
+        self._esp32 = esp32
+        self.connect_locally()
+
+    def connect_locally(self) -> None:
+        """After each boot."""
+        self._raw_connection = self._esp32.new_connection()
+        self.client = McpClient(partial(self._exchange, self._esp32.new_connection()))
+
+    def exchange(self, request: bytes) -> bytes:
+        with self._gate:
+            return self._exchange(self._raw_connection, request)
 
     def drain(self) -> None:
         """Handle what clients have already sent, so that sending, then moving time, is no race."""
@@ -70,7 +88,7 @@ class LanPort:
 
     def device_info(self) -> Fields:
         with self._gate:
-            return self._identity.device_info() | self._esp32.firmware.device_info()
+            return self.identity.device_info() | self._esp32.firmware.device_info()
 
     def services(self) -> Sequence[str]:
         with self._gate:
@@ -101,6 +119,11 @@ class LanPort:
     def log(self, level: int, tag: str, text: str) -> None:
         if self.server.log_subscribers:
             self._queue(partial(self.server.log, level, tag, text))
+
+    def _exchange(self, connection: int, request: bytes) -> bytes:
+        if not self._esp32.firmware.services():
+            raise HubError("This hub's firmware has no alyt_mcp service.")
+        return self._esp32.mcp_request(connection, request)
 
     def _queue(self, send: Callable[[], None]) -> None:
         with self._outbound_lock:

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from .core import Core
 from .errors import HubError
-from .gate import Gate
 from .house import room_record
 from .matter.errors import MatterError
 from .spelling import choose, folded, shown
-from .world import World
+from .world import SETTLE_PATIENCE
 
 if TYPE_CHECKING:
     from hubemu_firmware.board import Firmware
@@ -37,16 +37,8 @@ class HubMatter:
     A `device` is a `Device`, or the name or ID of anything that `alyt.enumerate` lists.
     """
 
-    def __init__(
-        self,
-        gate: Gate,
-        world: World,
-        wait: Callable[[Callable[[], bool]], None],
-        save: Callable[[], None],
-    ) -> None:
-        self._gate = gate
-        self._world = world
-        self._wait = wait
+    def __init__(self, core: Core, save: Callable[[], None]) -> None:
+        self._core = core
         self._save = save
 
     @property
@@ -54,8 +46,8 @@ class HubMatter:
         """The attestation root of this hub's emulated devices, in PEM, for others to trust."""
         from ssl import DER_cert_to_PEM_cert
 
-        with self._gate:
-            return DER_cert_to_PEM_cert(self._world.house.factory.credentials().paa)
+        with self._core.gate:
+            return DER_cert_to_PEM_cert(self._core.world.house.factory.credentials().paa)
 
     def pair(
         self, code: str, name: str | None = None, room: str | None = None
@@ -67,14 +59,14 @@ class HubMatter:
         parse(code)
         record = {} if name is None else {"name": checked_name("name", name)}
         if room is not None:
-            rooms = {folded(each.room): each.room for each in self._world.home.devices if each.room}
+            rooms = {
+                folded(each.room): each.room for each in self._core.world.home.devices if each.room
+            }
             record |= room_record(rooms.get(folded(room)) or checked_name("room", room))
-        with self._gate:
-            if not self._world.house.network.is_anyone_commissionable():
+        with self._core.gate:
+            if not self._core.world.house.network.is_anyone_commissionable():
                 self._require_network("Pairing an outside device")
-        devices: list[dict[str, Any]]
-        devices = self._run(lambda firmware: firmware.matter_pair(code, record))["devices"]
-        return devices
+        return list(self._run(lambda firmware: firmware.matter_pair(code, record))["devices"])
 
     def share(self, device: "Device | str", seconds: int = SHORTEST_WINDOW) -> Invitation:
         """Open the device to another controller, with a passcode made for this window alone."""
@@ -94,12 +86,10 @@ class HubMatter:
         With `force` the hub forgets a node that does not answer.
         """
         device_id = self._id_of(device)
-        devices: list[dict[str, Any]]
-        devices = self._run(lambda firmware: firmware.matter_remove(device_id, force))["devices"]
-        return devices
+        return list(self._run(lambda firmware: firmware.matter_remove(device_id, force))["devices"])
 
     def _require_network(self, what: str) -> None:
-        if self._world.house.network.outside is None:
+        if self._core.world.house.network.outside is None:
             raise HubError(
                 f"{what} needs a real network. Start the hub with --matter-interface NAME, or"
                 " matter_interface= in Python."
@@ -107,8 +97,8 @@ class HubMatter:
 
     def _id_of(self, device: "Device | str") -> str:
         wanted = device if isinstance(device, str) else device.id
-        with self._gate:
-            names = self._world.esp32.firmware.installed()
+        with self._core.gate:
+            names = self._core.world.esp32.firmware.installed()
         if wanted.lower() in names:
             return wanted.lower()
         if not isinstance(device, str):
@@ -122,7 +112,7 @@ class HubMatter:
         return matches[0]
 
     def _run(self, start: Callable[["Firmware"], int]) -> dict[str, Any]:
-        esp32 = self._world.esp32
+        esp32 = self._core.world.esp32
         result: dict[str, Any] | None = None
 
         def is_done() -> bool:
@@ -132,13 +122,11 @@ class HubMatter:
             result = result or firmware.matter_job(job)
             return result is not None
 
-        with self._gate:
+        with self._core.gate:
             firmware = esp32.firmware
             job = start(firmware)
         try:
-            self._wait(is_done)
-            with self._gate:
-                is_done()
+            self._core.wait_until(is_done, SETTLE_PATIENCE)
         finally:
             # A real device now holds keys that only this state can match.
             self._save()
@@ -150,19 +138,18 @@ class HubMatter:
 class HubThread:
     """The Thread network. Without it, Thread devices are out of reach and all else goes on."""
 
-    def __init__(self, gate: Gate, world: World) -> None:
-        self._gate = gate
-        self._mesh = world.house.mesh
+    def __init__(self, core: Core) -> None:
+        self._core = core
 
     @property
     def attached(self) -> bool:
-        with self._gate:
-            return self._mesh.router.attached
+        with self._core.gate:
+            return self._core.world.house.mesh.router.attached
 
     def detach(self) -> None:
-        with self._gate:
-            self._mesh.set_present(False)
+        with self._core.gate:
+            self._core.world.house.mesh.set_present(False)
 
     def attach(self) -> None:
-        with self._gate:
-            self._mesh.set_present(True)
+        with self._core.gate:
+            self._core.world.house.mesh.set_present(True)

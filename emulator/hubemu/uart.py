@@ -1,9 +1,10 @@
 """The serial line between the ESP32 and the MG24, and a CPC end attached to it."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, Generic, TypeVar
 
-from hubemu_cpc import End, Event
+from hubemu_cpc import CpcError, End, Event, Message
 
 from .clock import SECOND, Clock
 from .link import FROM_HUB, TO_HUB, Direction, Link
@@ -15,6 +16,7 @@ _BITS_PER_BYTE = 10
 # An end times a frame from when it hands it over. The frame's own time on the line, and that of one
 # ahead of its acknowledgement, must not look like a loss.
 _LINE_ALLOWANCE = 2 * LONGEST_MESSAGE * _BITS_PER_BYTE * SECOND // BITRATE
+_MAX_CAUSES = 1024
 
 EndT = TypeVar("EndT", bound=End)
 
@@ -23,6 +25,8 @@ class Uart:
     def __init__(self, clock: Clock) -> None:
         self.link = Link()
         self.receivers: dict[Direction, Callable[[bytes], None]] = {}
+        # Of messages on their way. One may wait in a queue, and leave during another's turn.
+        self.causes: dict[bytes, str] = {}
         self._clock = clock
         self._timers = clock.timers("uart", self._arrive)
         self._free_at = {FROM_HUB: 0, TO_HUB: 0}
@@ -59,6 +63,18 @@ class CpcPort(Generic[EndT]):
         self._timers = clock.timers(f"cpc {sends}", self._expire)
         uart.receivers[TO_HUB if sends == FROM_HUB else FROM_HUB] = self._receive
 
+    def send(self, endpoint: int, data: bytes) -> None:
+        """Lost if the endpoint is gone, of which its user will hear, or has no buffer left."""
+        clock, causes = self._clock, self._uart.causes
+        with suppress(CpcError):
+            self.end.send(endpoint, data, clock.now)
+            clock.note("cpc", self._sends, endpoint, data)
+            if clock.cause is not None:
+                if len(causes) >= _MAX_CAUSES:
+                    del causes[next(iter(causes))]
+                causes[data] = clock.cause
+        self.flush()
+
     def flush(self) -> None:
         data = self.end.data_to_send()
         if data:
@@ -74,11 +90,14 @@ class CpcPort(Generic[EndT]):
 
     def _receive(self, data: bytes) -> None:
         for event in self.end.receive(data, self._clock.now):
+            if isinstance(event, Message):
+                self._clock.cause = self._uart.causes.pop(event.data, None)
             self._on_event(event)
         self.flush()
 
     def _expire(self, name: str, payload: None) -> None:
         self._deadline = None
+        self._clock.note("cpc timeout", self._sends)
         for event in self.end.handle_timer(self._clock.now):
             self._on_event(event)
         self.flush()

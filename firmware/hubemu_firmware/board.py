@@ -217,6 +217,13 @@ if TYPE_CHECKING:
         def random(self, count: int) -> bytes: ...
         def log(self, level: int, tag: str, text: str) -> None: ...
 
+        def trace_outcome(self, effect_id: str, outcome: str) -> None:
+            """For a debugger. A LAN command has an empty ID."""
+
+        def trace_observation(
+            self, device_id: str, capability: str, key: str, value: Any, freshness: str
+        ) -> None: ...
+
     class Firmware(Protocol):
         """What the chip calls. No method waits."""
 

@@ -106,6 +106,7 @@ class Ledger:
         return entry is not None and self._board.now_ms() <= entry.expiry_ms
 
     def note(self, effect_id: str, outcome: str) -> None:
+        self._board.trace_outcome(effect_id, outcome)
         entry = self._entries.get(effect_id)
         if entry is not None:
             entry.outcome = outcome

@@ -145,6 +145,13 @@ class Observations:
 
     def _move_cursor(self, observation: Observation) -> None:
         if not observation.field.internal:
+            self._board.trace_observation(
+                observation.device_id,
+                observation.capability.name,
+                observation.field.key,
+                observation.value,
+                observation.freshness,
+            )
             self.cursor += 1
             observation.cursor = self.cursor
             self._changes.append((self.cursor, observation))

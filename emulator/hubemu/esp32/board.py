@@ -4,7 +4,7 @@ from collections.abc import Callable
 from random import Random
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from hubemu_firmware.board import INTERNAL
+from hubemu_firmware.board import INTERNAL, SENT
 
 from ..clock import MS, Clock
 from ..matter.controller.host import MatterHost
@@ -53,7 +53,7 @@ class Board:
         self.heap = Heap(settings.internal_bytes, settings.psram_bytes)
         self.heap.allocate(INTERNAL, SYSTEM_BYTES)
         self.lan = outlet
-        self.log = outlet.log
+        self._clock = clock
         self.random = random.randbytes
         self.radio = Radio(clock, uart, self.log)
         self.zigbee = ZigbeeHost(
@@ -64,12 +64,30 @@ class Board:
         self.matter = MatterHost(
             clock, network, storage, self.heap, self.log, matter_random, roots, firmware
         )
-        self._clock = clock
         self._zero = clock.now - settings.boot_ms * MS
         self._timers = clock.timers("firmware", lambda name, _: firmware().on_timer(name))
 
     def now_ms(self) -> int:
         return (self._clock.now - self._zero) // MS
+
+    def log(self, level: int, tag: str, text: str) -> None:
+        self._clock.note("log", tag, text)
+        self.lan.log(level, tag, text)
+
+    def trace_outcome(self, effect_id: str, outcome: str) -> None:
+        clock = self._clock
+        earlier, clock.cause = clock.cause, effect_id or None
+        if attempt := clock.journal.admitted.get(effect_id):
+            attempt.outcome = outcome
+            clock.note("outcome", attempt.device_id, outcome)
+        # What the hub does next is to send this command.
+        if outcome != SENT:
+            clock.cause = earlier
+
+    def trace_observation(
+        self, device_id: str, capability: str, key: str, value: Any, freshness: str
+    ) -> None:
+        self._clock.note("observation", device_id, capability, key, value, freshness)
 
     def set_timer(self, name: str, delay_ms: int, background: bool) -> None:
         self._timers.set(name, delay_ms * MS, background)

@@ -6,6 +6,7 @@ from hubemu_firmware.board import INTERNAL, LOG_INFO
 
 from .board import Board, Wiring
 from .loader import Image
+from .mcp_notes import note_exchange
 from .settings import Settings
 from .storage import Flash
 
@@ -52,6 +53,11 @@ class Esp32:
         self.board.zigbee.restore(ram["zigbee"])
         self.board.thread.restore(ram["thread"])
         self.board.matter.restore(ram["matter"])
+
+    def mcp_request(self, connection: int, request: bytes) -> bytes:
+        reply = self.firmware.mcp_request(connection, request)
+        note_exchange(self._wiring.clock, request, reply)
+        return reply
 
     def new_connection(self) -> int:
         """A number for a client inside this process, which needs no buffers."""

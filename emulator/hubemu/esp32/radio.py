@@ -43,16 +43,10 @@ class Radio:
         self._port = CpcPort(primary, uart, clock, FROM_HUB, self._on_event)
         self._timers = clock.timers("radio link", lambda name, _: self.restart())
         self._retrying = False
+        self.send = self._port.send
 
     def restart(self) -> None:
         self._port.end.start(self._clock.now)
-        self._port.flush()
-
-    def send(self, endpoint: int, data: bytes) -> None:
-        # If the endpoint is gone, the event that says so is already on its way to the user.
-        # Only datagrams, which may be lost, can fill its queue.
-        with suppress(CpcError):
-            self._port.end.send(endpoint, data, self._clock.now)
         self._port.flush()
 
     def fail(self, reason: str) -> None:

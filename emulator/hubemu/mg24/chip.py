@@ -1,6 +1,5 @@
 """The MG24 across its resets."""
 
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -8,7 +7,6 @@ from hubemu_cpc import (
     RESET_POWER_ON,
     RESET_SOFTWARE,
     Closed,
-    CpcError,
     Event,
     Message,
     ResetRequested,
@@ -67,20 +65,14 @@ class Mg24:
             stack.ram = ram["stacks"][endpoint]
 
     def _reset_stack(self) -> None:
-        send_ezsp = partial(self._send, ezsp.CPC_ENDPOINT)
-        send_spinel = partial(self._send, spinel.CPC_ENDPOINT)
+        send_ezsp = partial(self._port.send, ezsp.CPC_ENDPOINT)
+        send_spinel = partial(self._port.send, spinel.CPC_ENDPOINT)
         self._stacks: dict[int, Coordinator | BorderRouter] = {
             ezsp.CPC_ENDPOINT: Coordinator(
                 self._clock, self._air, self.nvm, self._ezsp_version, send_ezsp
             ),
             spinel.CPC_ENDPOINT: BorderRouter(self._clock, self._mesh, _ADDRESS, send_spinel),
         }
-
-    def _send(self, endpoint: int, frame: bytes) -> None:
-        # With no host to take it, or no buffer to hold it, a frame is lost.
-        with suppress(CpcError):
-            self._port.end.send(endpoint, frame, self._clock.now)
-        self._port.flush()
 
     def _on_event(self, event: Event) -> None:
         if isinstance(event, Message):

@@ -67,6 +67,7 @@ class Air:
         if name == TO_HUB:
             node, aps = payload
             for message in node.link.carry(TO_HUB, aps.message):
+                self._clock.note("zigbee", TO_HUB, node.eui64, aps, message)
                 self._coordinator.hear(node.short_address, node.eui64, _carried(aps, message))
         elif name == FROM_HUB:
             node, aps, on_end = payload
@@ -76,6 +77,7 @@ class Air:
             else:
                 self._outgoing.post("lost", _GIVE_UP_AFTER[node.sleepy], on_end)
             for message in messages:
+                self._clock.note("zigbee", FROM_HUB, node.eui64, aps, message)
                 node.receive(_carried(aps, message))
         elif name == "lost":
             payload(False)

@@ -1,0 +1,131 @@
+"""What the parts of a `Hub` share: its world, the way into it, and its time."""
+
+import time
+from collections.abc import Callable
+from random import Random
+
+from .clock import SECOND
+from .errors import HubError
+from .gate import Gate
+from .lan_port import LanPort
+from .loop import LoopThread
+from .world import SETTLE_PATIENCE, World
+
+_MAX_SECONDS = 10**10
+_LONGEST_STEP = 600 * SECOND
+_POLL_SECONDS = 0.002
+
+
+class Core:
+    """On a real network, time cannot be moved, and waiting is real."""
+
+    def __init__(
+        self, world: World, loop: LoopThread, lan: LanPort, random: Random, on_real_network: bool
+    ) -> None:
+        self.world = world
+        self.loop = loop
+        self.lan = lan
+        self.random = random
+        self.on_real_network = on_real_network
+        self.time_origin = world.clock.now
+        self.gate = Gate(world.clock, loop, running=False)
+
+    def entered(self) -> Gate:
+        """The gate, once all that LAN clients have sent has been handled."""
+        self.lan.drain()
+        return self.gate
+
+    def seconds(self, time: int) -> float:
+        """A time on the clock, as `Hub.now` gives it."""
+        return (time - self.time_origin) / SECOND
+
+    def run_clock(self, running: bool) -> None:
+        if not running:
+            refuse_if_real(self.on_real_network, "be frozen")
+        with self.entered():
+            self.gate.running = running
+
+    def advance(self, seconds: float) -> None:
+        refuse_if_real(self.on_real_network, "be moved")
+        remaining = microseconds(seconds)
+        while True:
+            step = min(remaining, _LONGEST_STEP)
+            with self.entered():
+                clock = self.world.clock
+                clock.run_until(clock.now + step)
+            remaining -= step
+            if not remaining:
+                return
+            # The loop may be waiting at our gate for a client, with every other hub behind it.
+            self.loop.call(lambda: None)
+
+    def jump(self, seconds: float) -> None:
+        refuse_if_real(self.on_real_network, "be moved")
+        duration = microseconds(seconds)
+        with self.entered():
+            clock = self.world.clock
+            clock.jump_to(clock.now + duration, SETTLE_PATIENCE)
+
+    def settle(self) -> None:
+        if not self.on_real_network:
+            with self.entered():
+                self.world.clock.settle(SETTLE_PATIENCE)
+        elif not self.wait_until(lambda: self.world.clock.is_settled, SETTLE_PATIENCE):
+            with self.gate:
+                self.world.clock.check_settled(SETTLE_PATIENCE)
+
+    def wait_until(self, is_done: Callable[[], bool], patience: int) -> bool:
+        """Whether `is_done`, which is asked inside the gate, came true in time.
+
+        Work in flight is hurried. With none, a running clock waits for clients in real time.
+        """
+        with self.entered():
+            limit = self.world.clock.now + patience
+        while True:
+            with self.entered():
+                clock = self.world.clock
+                pause_at = clock.now + _LONGEST_STEP
+                while not is_done():
+                    if clock.now >= limit:
+                        return False
+                    is_idle = self.gate.running and clock.is_settled
+                    if self.on_real_network or is_idle or clock.now > pause_at:
+                        break
+                    deadline = clock.next_deadline()
+                    clock.run_until(limit if deadline is None else min(deadline, limit))
+                else:
+                    return True
+            time.sleep(_POLL_SECONDS)
+
+    def reboot(self) -> None:
+        def on_loop() -> None:
+            self.lan.server.disconnect_all()
+            with self.gate:
+                self.world.esp32.reboot()
+                self.lan.connect_locally()
+
+        with self.entered():
+            pass  # Raises if the hub is closed.
+        self.loop.call(on_loop)
+
+    def stop(self) -> None:
+        def on_loop() -> None:
+            try:
+                self.lan.server.close()
+            finally:
+                self.gate.close()
+
+        self.loop.call(on_loop)
+
+
+def refuse_if_real(on_real_network: bool, what: str) -> None:
+    if on_real_network:
+        raise HubError(
+            f"Time cannot {what} on a hub with a Matter interface: its peers live in real time."
+        )
+
+
+def microseconds(seconds: float) -> int:
+    if not isinstance(seconds, int | float) or not 0 <= seconds <= _MAX_SECONDS:
+        raise HubError(f"Time moves forward by 0 to {_MAX_SECONDS} seconds, not {seconds!r}")
+    return round(seconds * SECOND)

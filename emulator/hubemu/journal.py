@@ -1,0 +1,41 @@
+"""What the parts of a world note as they run. Noting is cheap: `trace` puts it into words."""
+
+from collections import OrderedDict, deque
+from typing import Any
+
+KEPT = 10_000
+
+# Time, the ID of the effect that caused it, sort, and details as the part gave them.
+Note = tuple[int, str | None, str, tuple[Any, ...]]
+
+
+class Attempt:
+    """One use of an effect ID. `error` is the code with which the hub refused it."""
+
+    __slots__ = ("acts", "device_id", "effect_id", "error", "outcome", "request", "time")
+
+    def __init__(
+        self, time: int, effect_id: str, device_id: str, request: dict[str, Any], error: str | None
+    ) -> None:
+        self.time = time
+        self.effect_id = effect_id
+        self.device_id = device_id
+        self.request = request
+        self.error = error
+        self.outcome: str | None = None
+        self.acts: list[Note] = []  # What the device did because of it.
+
+
+class Journal:
+    def __init__(self) -> None:
+        self.notes: deque[Note] = deque(maxlen=KEPT)
+        self.count = 0
+        self.attempts: deque[Attempt] = deque(maxlen=KEPT)
+        self.admitted: OrderedDict[str, Attempt] = OrderedDict()
+
+    def add_attempt(self, attempt: Attempt) -> None:
+        self.attempts.append(attempt)
+        if attempt.error is None:
+            self.admitted[attempt.effect_id] = attempt
+            if len(self.admitted) > KEPT:
+                self.admitted.popitem(last=False)
