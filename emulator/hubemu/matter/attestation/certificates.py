@@ -1,7 +1,7 @@
 """Reads and checks a PAA, PAI or DAC. Slow to import, so it is loaded on first use."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from cryptography import x509
@@ -9,12 +9,8 @@ from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
-from .credentials import PRODUCT_OID, VENDOR_OID
 from .errors import AttestationError
-
-PAA = "PAA"
-PAI = "PAI"
-DAC = "DAC"
+from .own_certificates import DAC, PAA, PAI, PRODUCT_OID, VENDOR_OID
 
 _MAX_BYTES = 600
 _VENDOR = x509.ObjectIdentifier(VENDOR_OID)
@@ -110,6 +106,36 @@ class Certificate:
             raise AttestationError(f"The {self.role}'s vendor or product ID is malformed.")
         vendor, product = (int(values[0], 16) if values and values[0] else None for values in found)
         return vendor, product
+
+
+def verify_any(dac: bytes, pai: bytes, roots: Sequence[bytes]) -> tuple[Certificate, Certificate]:
+    """The DAC and its root."""
+    intermediate, device = Certificate(pai, PAI), Certificate(dac, DAC)
+    intermediate.check_profile()
+    device.check_profile()
+    device.check_issued_by(intermediate)
+    intermediate.check_valid_when_issuing(device)
+    refusal = AttestationError(
+        f"The device's root is not trusted: {intermediate.issuer}, "
+        f"key ID {intermediate.issuer_key_id.hex().upper()}."
+    )
+    # A root that was issued again has the same key ID, so any of several may fit.
+    for root in with_key_id(intermediate.issuer_key_id, roots, PAA):
+        try:
+            root.check_profile()
+            intermediate.check_issued_by(root)
+            root.check_valid_when_issuing(device)
+        except AttestationError as error:
+            refusal = error
+        else:
+            return device, root
+    raise refusal
+
+
+def with_key_id(key_id: bytes, roots: Sequence[bytes], role: str) -> Iterator[Certificate]:
+    # Searching the bytes first spares parsing the hundreds of roots that real makers have.
+    candidates = (Certificate(root, role) for root in roots if key_id in root)
+    return (each for each in candidates if each.key_id == key_id)
 
 
 def _usage(role: str, signs: bool = False) -> x509.KeyUsage:

@@ -4,13 +4,17 @@ No list of revoked certificates is consulted. The declaration's signature is che
 is among the trusted certificates: the hub ships none, and real signers are not PAAs.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from ..security.fields import Fields, Malformed
 from ..security.keys import verify, verify_der
-from .certificates import DAC, PAA, PAI, Certificate
 from .declaration import Declaration
 from .errors import AttestationError
+from .own_certificates import OwnCertificate, verify_own
+
+if TYPE_CHECKING:
+    from .certificates import Certificate
 
 _PAYLOAD, _NONCE = 1, 2
 
@@ -19,13 +23,8 @@ class Chain:
     """A DAC and PAI that lead to one of `roots`."""
 
     def __init__(self, dac: bytes, pai: bytes, roots: Sequence[bytes]) -> None:
-        self.pai, self.dac = Certificate(pai, PAI), Certificate(dac, DAC)
-        self.pai.check_profile()
-        self.dac.check_profile()
-        self.dac.check_issued_by(self.pai)
-        self.pai.check_valid_when_issuing(self.dac)
         self._roots = roots
-        self.paa = self._find_root()
+        self.dac, self.paa = verify_own(dac, pai, roots) or _verify_any(dac, pai, roots)
 
     def open(self, elements: bytes, signature: bytes, challenge: bytes, nonce: bytes) -> bytes:
         """The declaration or signing request in an answer that the DAC's key made just now."""
@@ -42,8 +41,8 @@ class Chain:
 
     def check_declaration(self, declaration: Declaration, vendor: int, product: int) -> None:
         """`vendor` and `product` are what the device says in Basic Information."""
-        for signer in self._trusted(declaration.signer_key_id, "declaration's signer"):
-            if not verify_der(signer.public_key, declaration.signature, declaration.content):
+        for key in self._keys_of(declaration.signer_key_id):
+            if not verify_der(key, declaration.signature, declaration.content):
                 raise AttestationError("The declaration's signature is wrong.")
         if vendor != declaration.vendor or product not in declaration.products:
             raise AttestationError(
@@ -59,27 +58,22 @@ class Chain:
         if declaration.roots is not None and self.paa.key_id not in declaration.roots:
             raise AttestationError(f"The declaration does not allow the root {self.paa.subject}.")
 
-    def _find_root(self) -> Certificate:
-        """A root that was issued again has the same key ID, so any of several may fit."""
-        refusal = AttestationError(
-            f"The device's root is not trusted: {self.pai.issuer}, "
-            f"key ID {self.pai.issuer_key_id.hex().upper()}."
-        )
-        for paa in self._trusted(self.pai.issuer_key_id, PAA):
-            try:
-                paa.check_profile()
-                self.pai.check_issued_by(paa)
-                paa.check_valid_when_issuing(self.dac)
-            except AttestationError as error:
-                refusal = error
-            else:
-                return paa
-        raise refusal
+    def _keys_of(self, signer: bytes) -> list[bytes]:
+        if signer == self.paa.key_id:
+            return [self.paa.public_key]
+        from .certificates import with_key_id
 
-    def _trusted(self, key_id: bytes, role: str) -> Iterator[Certificate]:
-        # Searching the bytes first spares parsing the hundreds of roots that real makers have.
-        candidates = (Certificate(root, role) for root in self._roots if key_id in root)
-        return (each for each in candidates if each.key_id == key_id)
+        return [
+            each.public_key for each in with_key_id(signer, self._roots, "declaration's signer")
+        ]
+
+
+def _verify_any(
+    dac: bytes, pai: bytes, roots: Sequence[bytes]
+) -> tuple["Certificate | OwnCertificate", "Certificate | OwnCertificate"]:
+    from .certificates import verify_any
+
+    return verify_any(dac, pai, roots)
 
 
 def _named(vendor: int | None, product: int | None) -> str:

@@ -157,8 +157,7 @@ def _issue(
     own_id = key_id(public_key)
     fields = {
         **_ALGORITHMS,
-        # As distinct as the keys, with no count to keep. The first byte keeps it positive.
-        _SERIAL: b"\x01" + own_id[:7],
+        _SERIAL: x509.serial_for(public_key),
         _ISSUER: tlv.Members(issuer),
         _NOT_BEFORE: x509.START_OF_2021,
         _NOT_AFTER: x509.NEVER,

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from time import gmtime, strftime
 
 from . import der
-from .keys import PUBLIC_KEY_SIZE, PrivateKey, verify_der
+from .keys import PUBLIC_KEY_SIZE, PrivateKey, key_id, verify_der
 
 ECDSA_WITH_SHA256 = der.sequence(der.oid("1.2.840.10045.4.3.2"))
 _P256_KEY = der.sequence(der.oid("1.2.840.10045.2.1"), der.oid("1.2.840.10045.3.1.7"))
@@ -42,6 +42,11 @@ def name(attributes: Iterable[tuple[str, int, str]]) -> bytes:
     )
 
 
+def serial_for(public: bytes) -> bytes:
+    """As distinct as the keys, with no count to keep. The first byte keeps it positive."""
+    return b"\x01" + key_id(public)[:7]
+
+
 def public_key_info(public: bytes) -> bytes:
     return der.sequence(_P256_KEY, der.bit_string(public))
 
@@ -70,12 +75,12 @@ def extended_key_usage(purposes: Iterable[int]) -> bytes:
     return _extension(EXTENDED_KEY_USAGE, True, der.sequence(*oids))
 
 
-def subject_key_id(key_id: bytes) -> bytes:
-    return _extension(SUBJECT_KEY_ID, False, der.element(der.OCTET_STRING, key_id))
+def subject_key_id(id: bytes) -> bytes:
+    return _extension(SUBJECT_KEY_ID, False, der.element(der.OCTET_STRING, id))
 
 
-def authority_key_id(key_id: bytes) -> bytes:
-    return _extension(AUTHORITY_KEY_ID, False, der.sequence(der.element(der.IMPLICIT, key_id)))
+def authority_key_id(id: bytes) -> bytes:
+    return _extension(AUTHORITY_KEY_ID, False, der.sequence(der.element(der.IMPLICIT, id)))
 
 
 def to_be_signed(

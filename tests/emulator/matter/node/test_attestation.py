@@ -1,4 +1,6 @@
 import base64
+import subprocess
+import sys
 from contextlib import nullcontext
 from datetime import datetime
 from random import Random
@@ -17,10 +19,13 @@ from hubemu.matter.attestation import (
     load_roots,
     make_credentials,
 )
+from hubemu.matter.attestation.certificates import verify_any
 from hubemu.matter.attestation.declaration import Declaration
+from hubemu.matter.attestation.own_certificates import issue, verify_own
 from hubemu.matter.attestation.verification import Chain
 from hubemu.matter.controller.commissioner import CommissioningError
 from hubemu.matter.security.keys import PrivateKey, key_id
+from hubemu.matter.security.x509 import split_signature, with_signature
 from hubemu_firmware import tlv
 
 from .bench import Bench, credentials
@@ -152,6 +157,40 @@ def test_a_faulty_chain_is_refused_with_the_cause(role, change, cause):
         Chain(*makers_chain(**{role: change}))
 
 
+def test_the_library_agrees_about_the_emulators_own_chain():
+    own = credentials()
+    chain = own.dac, own.pai, [*makers_chain()[2], make_credentials(Random(2)).paa, own.paa]
+    for ours, theirs in zip(verify_own(*chain), verify_any(*chain), strict=True):
+        for name in ("public_key", "key_id", "vendor", "product"):
+            assert getattr(ours, name) == getattr(theirs, name)
+
+
+@pytest.mark.parametrize(
+    ("forged", "cause"),
+    [
+        ("dac", "DAC was not issued by the PAI: its signature is wrong"),
+        ("pai", "PAI was not issued by the PAA: its signature is wrong"),
+    ],
+)
+def test_a_certificate_that_only_looks_like_the_emulators_is_refused(forged, cause):
+    made = {
+        role: issue(role.upper(), SIGNERS[role], SIGNERS[issuer])
+        for role, issuer in [("paa", "paa"), ("pai", "paa"), ("dac", "pai")]
+    }
+    assert verify_own(made["dac"], made["pai"], [made["paa"]])
+    body, _ = split_signature(made[forged])
+    made[forged] = with_signature(body, SIGNERS["stranger"].sign_der(body))
+    with pytest.raises(AttestationError, match=cause):
+        Chain(made["dac"], made["pai"], [made["paa"]])
+
+
+def test_a_hub_starts_without_the_slow_x509_library():
+    script = "import hubemu, sys; hubemu.Hub(clock='frozen').close(); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "hubemu.matter.attestation.verification" in modules
+    assert "cryptography.x509" not in modules
+
+
 def test_a_root_that_was_issued_again_does_not_hide_the_right_one():
     dac, pai, roots = makers_chain()
     later = makers_chain(paa={"years": (2025, 2040)})[2]
@@ -219,8 +258,8 @@ def test_damage_is_refused_or_changes_nothing_that_was_signed(part, at, patch):
         chain.check_declaration(declared, own.vendor, own.product)
     except AttestationError:
         return
-    assert chain.dac.x509.tbs_certificate_bytes in own.dac
-    assert chain.pai.x509.tbs_certificate_bytes in own.pai
+    assert x509.load_der_x509_certificate(damaged.dac).tbs_certificate_bytes in own.dac
+    assert x509.load_der_x509_certificate(damaged.pai).tbs_certificate_bytes in own.pai
     assert declared.content in own.declaration
 
 
