@@ -10,6 +10,7 @@ from ..model import BadValue, Command, WrongType
 from ..model.containers import FABRIC_INDEX
 from ..node.cluster_server import Caller, ClusterServer
 from ..node.data_model import DataModel
+from ..root_ids import BASIC_INFORMATION
 from . import wire
 from .paths import INVOKING, Finder, as_concrete, refusal
 from .status import (
@@ -24,7 +25,6 @@ from .status import (
 )
 from .wire import COMMAND, ConcretePath, Fields, Malformed, Path
 
-_BASIC_INFORMATION = 0x28
 _MAX_PATHS_PER_INVOKE = 0x16
 _INVOKE_RESPONSES = 1
 
@@ -64,7 +64,7 @@ class Invoking:
         return commands
 
     def _batch_limit(self) -> int:
-        basic = self._data.find(0, _BASIC_INFORMATION)
+        basic = self._data.find(0, BASIC_INFORMATION)
         limit: int = basic.get(_MAX_PATHS_PER_INVOKE) if basic else 1
         return limit
 

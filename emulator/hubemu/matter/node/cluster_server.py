@@ -70,12 +70,6 @@ class ClusterServer:
     def accepts(self, command: Key) -> bool:
         return self.plan.find_command(command) is not None
 
-    def emits(self, event: Key) -> bool:
-        return self.plan.find_event(event) is not None
-
-    def is_provided(self, attribute: Key) -> bool:
-        return self.plan.attribute(attribute).id in self._readers
-
     def get(self, attribute: Key) -> Any:
         found = self.plan.attribute(attribute)
         if found.id in self._readers:

@@ -19,7 +19,6 @@ from .root import fail_safe, records, window
 from .root.basic_information import SOFTWARE_VERSION
 from .root.fabrics import Fabrics
 from .root.general_diagnostics import POWER_ON
-from .root.group_keys import Groups
 from .root.settings import Settings
 
 
@@ -34,7 +33,6 @@ class Node:
     """Add the application's endpoints to `data`, then call `boot` or `restore`, once.
 
     A power cycle is `close`, then a new node on the same `memory`, which is empty at first.
-    The listeners in `on_fabric_removed` get its index, to forget what they keep for it.
     """
 
     def __init__(
@@ -52,7 +50,6 @@ class Node:
         self.memory = memory
         self.credentials = credentials
         self.identity = identity
-        self.on_fabric_removed: list[Callable[[int], object]] = []
         self._port = port
         self._booted_at = clock.now
 
@@ -63,7 +60,6 @@ class Node:
         self.fail_safe = fail_safe.FailSafe(self)
         self.window = window.Window(self)
         self.settings = Settings(self)
-        self.groups = Groups(self)
         self.data = DataModel(clock, memory.setdefault("data", {}), random)
         self.data.acl = partial(self.fabrics.entries, "acl")
         self.data.add_endpoint(0, root.plan(identity.via), furnish=partial(root.furnish, self))

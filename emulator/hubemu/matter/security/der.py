@@ -2,7 +2,6 @@
 
 from ..errors import MatterError
 
-BOOLEAN = 0x01
 INTEGER = 0x02
 BIT_STRING = 0x03
 OCTET_STRING = 0x04

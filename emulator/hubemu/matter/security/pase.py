@@ -17,7 +17,6 @@ __all__ = ["Window", "WrongPasscode", "initiate", "make_verifier", "serve"]
 
 MIN_ITERATIONS, MAX_ITERATIONS = 1_000, 100_000
 MIN_SALT, MAX_SALT = 16, 32
-VERIFIER_SIZE = 97
 
 PARAMETERS_REQUEST, PARAMETERS_RESPONSE, PAKE1, PAKE2, PAKE3 = range(0x20, 0x25)
 

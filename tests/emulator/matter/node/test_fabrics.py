@@ -89,13 +89,12 @@ def test_two_fabrics_cannot_share_a_label(bench, owner):
 
 
 def test_a_removed_fabric_loses_sessions_rights_and_keys(bench, owner):
-    guest, removed = bench.invited(owner), []
-    bench.node.on_fabric_removed.append(removed.append)
+    guest = bench.invited(owner)
     write_keys(guest, 9, (b"k" * 16, 1))
     with pytest.raises(Declined, match="InvalidFabricIndex"):
         owner.credentials("RemoveFabric", FabricIndex=3)
     owner.credentials("RemoveFabric", FabricIndex=2)
-    assert (removed, guest.session.dropped) == ([2], True)
+    assert guest.session.dropped
     assert [each["FabricIndex"] for each in bench.value("AccessControl", "Acl")] == [1]
     assert "k" * 16 not in repr(bench.memory)
     assert owner.events("BasicInformation", "Leave") == [{"FabricIndex": 2}]
@@ -172,7 +171,10 @@ def test_group_keys_are_kept_per_fabric_and_never_shown(bench, owner):
     guest = bench.invited(owner)
     write_keys(owner, 9, (b"a" * 16, 10), (b"b" * 16, 20))
     owner.write("GroupKeyManagement", "GroupKeyMap", [{"GroupId": 4, "GroupKeySetId": 9}])
-    assert [bench.node.groups.has_key(index, 4) for index in (1, 2)] == [True, False]
+    assert [len(each.read("GroupKeyManagement", "GroupKeyMap")) for each in (owner, guest)] == [
+        1,
+        0,
+    ]
     shown = keys_command(owner, "Read", GroupKeySetId=9)["GroupKeySet"]
     assert (shown["EpochKey0"], shown["EpochStartTime1"], shown["EpochStartTime2"]) == (
         None,

@@ -1,7 +1,7 @@
 """Endpoint 0: the clusters through which controllers commission and administer a node.
 
-What outlasts a request lives in the node's `fabrics`, `fail_safe`, `window`, `settings` and
-`groups`. The clusters are views of those, and each is set up when it is first used.
+What outlasts a request lives in the node's `fabrics`, `fail_safe`, `window` and `settings`.
+The clusters are views of those, and each is set up when it is first used.
 """
 
 from functools import cache

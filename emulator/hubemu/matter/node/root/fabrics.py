@@ -112,10 +112,8 @@ class Fabrics:
         node.window.fabric_removed(index)
         self._end_sessions(index)
         node.data.remove_fabric(index)
-        for listener in node.on_fabric_removed:
-            listener(index)
         node.changed(ACCESS_CONTROL, "Acl")
-        node.changed(GROUP_KEY_MANAGEMENT, "GroupKeyMap", "GroupTable")
+        node.changed(GROUP_KEY_MANAGEMENT, "GroupKeyMap")
         if not self._records:
             node.fail_safe.expire()
             node.factory_reset()

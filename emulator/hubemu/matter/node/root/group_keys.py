@@ -1,6 +1,5 @@
 """The Group Key Management cluster. The keys are kept, but no group message is sent or heard."""
 
-from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING
@@ -20,37 +19,18 @@ from .serving import Fields, handle, show
 if TYPE_CHECKING:
     from ..node import Node
 
+_MAX_GROUPS = 12
 _MAX_KEY_SETS = 3  # The identity protection key's set is one of them.
 _TRUST_FIRST = 0
 _EPOCHS = range(3)
-
-
-class Groups:
-    """What a Groups cluster on another endpoint needs. It sets `table` to list its groups."""
-
-    MAX_GROUPS = 12
-
-    def __init__(self, node: "Node") -> None:
-        self.table: Callable[[], list[Fields]] = list
-        self._node = node
-
-    def has_key(self, fabric_index: int, group: int) -> bool:
-        record = self._node.fabrics.record(fabric_index)
-        return any(
-            each["GroupId"] == group and _find(record, each["GroupKeySetId"])
-            for each in record["group_keys"]
-        )
-
-    def table_changed(self) -> None:
-        self._node.changed(GROUP_KEY_MANAGEMENT, "GroupTable")
 
 
 def furnish(node: "Node", server: ClusterServer) -> None:
     show(
         server,
         GroupKeyMap=partial(node.fabrics.entries, "group_keys"),
-        GroupTable=lambda: node.groups.table(),
-        MaxGroupsPerFabric=Groups.MAX_GROUPS,
+        GroupTable=[],
+        MaxGroupsPerFabric=_MAX_GROUPS,
         MaxGroupKeysPerFabric=_MAX_KEY_SETS,
     )
     server.on_write("GroupKeyMap", partial(_write_map, node))
@@ -66,7 +46,7 @@ def furnish(node: "Node", server: ClusterServer) -> None:
 
 def _write_map(node: "Node", entries: list[Fields], caller: Caller) -> None:
     groups = {each["GroupId"] for each in entries}
-    if len(entries) > Groups.MAX_GROUPS:
+    if len(entries) > _MAX_GROUPS:
         raise StatusError(RESOURCE_EXHAUSTED)
     if 0 in groups or len(groups) < len(entries):
         raise StatusError(CONSTRAINT_ERROR)
