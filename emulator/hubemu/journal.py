@@ -3,6 +3,8 @@
 from collections import OrderedDict, deque
 from typing import Any
 
+from hubemu_firmware.board import QUEUED
+
 KEPT = 10_000
 
 # Time, the ID of the effect that caused it, sort, and details as the part gave them.
@@ -22,7 +24,7 @@ class Attempt:
         self.device_id = device_id
         self.request = request
         self.error = error
-        self.outcome: str | None = None
+        self.outcome = QUEUED if error is None else None
         self.acts: list[Note] = []  # What the device did because of it.
 
 
@@ -32,6 +34,18 @@ class Journal:
         self.count = 0
         self.attempts: deque[Attempt] = deque(maxlen=KEPT)
         self.admitted: OrderedDict[str, Attempt] = OrderedDict()
+
+    def restart(self, old_time: int, new_time: int) -> None:
+        """Go on under another clock, which shows `new_time` when the old one shows `old_time`."""
+        shift = new_time - old_time
+
+        def shifted(note: Note) -> Note:
+            return (note[0] + shift, *note[1:])
+
+        self.notes = deque(map(shifted, self.notes), KEPT)
+        for attempt in self.attempts:
+            attempt.time += shift
+            attempt.acts = list(map(shifted, attempt.acts))
 
     def add_attempt(self, attempt: Attempt) -> None:
         self.attempts.append(attempt)
