@@ -80,6 +80,7 @@ class Node:
         return self.clock.now - self._booted_at
 
     def boot(self) -> None:
+        self._fit_root()
         self.memory["boots"] += 1
         cluster = self.data.cluster
         cluster(0, BASIC_INFORMATION).emit("StartUp", {"SoftwareVersion": SOFTWARE_VERSION})
@@ -93,6 +94,7 @@ class Node:
         return {"booted_at": self._booted_at, **parts}
 
     def restore(self, saved: dict[str, Any]) -> None:
+        self._fit_root()
         self._booted_at = saved["booted_at"]
         for name, part in self._parts().items():
             part.restore(saved[name])
@@ -125,6 +127,14 @@ class Node:
         self.changed(BASIC_INFORMATION, "UniqueId")
         self.settings.reset()
         self.window.close()
+
+    def _fit_root(self) -> None:
+        """To its children only: what a bridge gains later cannot change the root's features."""
+        endpoint = self.data.endpoints[0]
+        asked = (child.plan.root_conditions for child in endpoint.children.values())
+        if conditions := root.SERVED_CONDITIONS & set().union(*asked):
+            endpoint.plan = root.plan(self.identity.via, conditions)
+            endpoint.servers.clear()
 
     def _parts(self) -> dict[str, Any]:
         """In the order in which they are restored."""

@@ -27,12 +27,13 @@ def credentials():
 
 
 class Bench:
-    def __init__(self, via="wifi", own=None, memory=None, seed=0, clock=None):
+    def __init__(self, via="wifi", own=None, memory=None, seed=0, clock=None, plan=None):
         self.wire = Wire(clock, seed)
         self.port = self.wire.port(DEVICE)
         self.memory = {} if memory is None else memory
         self.random = Random(seed)
         self._own, self._via = own or credentials(), via
+        self._plan = plan or model.compose("On/Off Light", clients=["OccupancySensing"])
         self.node = self.build()
         if memory is None:
             self.node.boot()
@@ -40,7 +41,7 @@ class Bench:
     def build(self):
         identity = Identity(DEVICE[5:], "Desk lamp", "light", self._via)
         node = Node(self.wire.clock, self.port, self.memory, self.random, self._own, identity)
-        node.data.add_endpoint(1, model.compose("On/Off Light", clients=["OccupancySensing"]))
+        node.data.add_endpoint(1, self._plan)
         return node
 
     @property

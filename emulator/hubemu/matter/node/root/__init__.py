@@ -34,14 +34,17 @@ _FURNISHERS = {
     ids.OPERATIONAL_CREDENTIALS: operational_credentials.furnish,
     ids.GROUP_KEY_MANAGEMENT: group_keys.furnish,
 }
+# Other device types ask for time, TLS or a power source. Those clusters would only pretend.
+SERVED_CONDITIONS = frozenset({"AclExtensionCond"})
 
 
 @cache
-def plan(via: str) -> model.EndpointPlan:
+def plan(via: str, conditions: frozenset[str] = frozenset()) -> model.EndpointPlan:
     return model.compose(
         ids.ROOT_NODE,
         features={"NetworkCommissioning": ["TH" if via == "thread" else "WI"]},
         elements={"BasicInformation": ["SerialNumber", "Leave"]},
+        conditions=conditions,
     )
 
 

@@ -4,6 +4,8 @@ from functools import partial
 from itertools import zip_longest
 from typing import TYPE_CHECKING
 
+from hubemu_firmware import tlv
+
 from ...im.status import CONSTRAINT_ERROR, RESOURCE_EXHAUSTED, StatusError
 from ...model import ADMINISTER
 from ...root_ids import ACCESS_CONTROL, TEST_VENDORS
@@ -31,6 +33,8 @@ def furnish(node: "Node", server: ClusterServer) -> None:
         AccessControlEntriesPerFabric=MAX_ENTRIES,
     )
     server.on_write("Acl", partial(_write, node))
+    if server.has("Extension"):
+        server.on_write("Extension", partial(_write_extension, server))
 
 
 def is_case_subject(subject: int) -> bool:
@@ -62,8 +66,33 @@ def _replace(node: "Node", index: int, entries: list[Fields], caller: Caller) ->
     before, record["acl"] = record["acl"], entries
     server = node.data.cluster(0, ACCESS_CONTROL)
     server.changed("Acl")
+    _log_changes(server, "AccessControlEntryChanged", before, entries, caller)
+
+
+def _write_extension(server: ClusterServer, entries: list[Fields], caller: Caller) -> None:
+    """It is the administrator's own note: kept, and without effect on access."""
+    if len(entries) > 1 or not all(_is_extension(each["Data"]) for each in entries):
+        raise StatusError(CONSTRAINT_ERROR)
+    stored = server.get("Extension")
+    before = [each for each in stored if each["FabricIndex"] == caller.fabric_index]
+    server.set("Extension", [each for each in stored if each not in before] + entries)
+    _log_changes(server, "AccessControlExtensionChanged", before, entries, caller)
+
+
+def _is_extension(data: bytes) -> bool:
+    """A TLV list, whose members have profile tags."""
+    try:
+        members = tlv.decode(data)
+    except tlv.TlvError:
+        return False
+    return type(members) is tlv.Members and all(type(tag) is tuple for tag, _ in members.pairs)
+
+
+def _log_changes(
+    server: ClusterServer, name: str, before: list[Fields], after: list[Fields], caller: Caller
+) -> None:
     is_pase = caller.session.is_pase
-    for old, new in zip_longest(before, entries):
+    for old, new in zip_longest(before, after):
         if old != new:
             event = {
                 "AdminNodeId": None if is_pase else caller.session.peer_node,
@@ -71,7 +100,7 @@ def _replace(node: "Node", index: int, entries: list[Fields], caller: Caller) ->
                 "ChangeType": _ADDED if old is None else _REMOVED if new is None else _CHANGED,
                 "LatestValue": new or old,
             }
-            server.emit("AccessControlEntryChanged", event, index)
+            server.emit(name, event, (new or old)["FabricIndex"])
 
 
 def _is_valid(entry: Fields) -> bool:
