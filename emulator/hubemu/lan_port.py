@@ -68,6 +68,9 @@ class LanPort:
         self._raw_connection = self._esp32.new_connection()
         self.client = McpClient(partial(self._exchange, self._esp32.new_connection()))
 
+    def call(self, tool: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        return self.client.call(tool, arguments)
+
     def exchange(self, request: bytes) -> bytes:
         with self._gate:
             return self._exchange(self._raw_connection, request)

@@ -24,12 +24,22 @@ class Mesh:
     router: BorderRouter
 
     def __init__(self, clock: Clock) -> None:
-        self.present = True
+        self._wanted = True
+        self._outages = 0
         self.members: dict[str, Callable[[str, bytes], None]] = {}
         self._timers = clock.timers("thread mesh", self._arrive)
 
+    @property
+    def present(self) -> bool:
+        return self._wanted and not self._outages
+
     def set_present(self, present: bool) -> None:
-        self.present = present
+        self._wanted = present
+        self.router.look_around()
+
+    def count_outage(self, change: int) -> None:
+        """One more or one fewer. The network is gone while there are any."""
+        self._outages += change
         self.router.look_around()
 
     def to_device(self, packet: bytes) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Protocol
 
 from ..clock import MS, Clock
-from ..link import FROM_HUB, TO_HUB
+from ..link import FROM_HUB, TO_HUB, Damage
 from .wire import Aps
 
 if TYPE_CHECKING:
@@ -28,6 +28,7 @@ class Air:
     _coordinator: Receiver
 
     def __init__(self, clock: Clock) -> None:
+        self.damage: list[Damage] = []
         self._clock = clock
         self._timers = clock.timers("zigbee air", self._on_timer)
         self._outgoing = clock.timers("zigbee unicasts", self._on_timer)
@@ -41,10 +42,20 @@ class Air:
         self._outgoing.clear()
 
     def add(self, node: "Node") -> None:
+        node.link.medium = self.damage
         if node.short_address is None:
             self._searching[node.eui64] = node
         else:
             self._joined[node.short_address] = node
+
+    def remove(self, node: "Node") -> None:
+        """What is on its way to the node is then lost."""
+        if node.short_address is None:
+            del self._searching[node.eui64]
+        else:
+            del self._joined[node.short_address]
+        if not self._searching:
+            self._timers.cancel("join")
 
     def network_opened(self) -> None:
         if self._searching and "join" not in self._timers.pending:
@@ -56,12 +67,15 @@ class Air:
         if node is None:
             self._outgoing.post("lost", _GIVE_UP_AFTER[False], on_end)
         else:
-            self._outgoing.post(FROM_HUB, _LATENCY + node.until_listening(), (node, aps, on_end))
+            now = self._clock.now
+            arrival = node.link.arrival(FROM_HUB, now + _LATENCY + node.until_listening())
+            self._outgoing.post(FROM_HUB, arrival - now, (node, aps, on_end))
 
     def to_coordinator(self, node: "Node", aps: Aps) -> None:
         now = self._clock.now
         self._free_at = max(now, self._free_at) + _AIRTIME
-        self._timers.post(TO_HUB, self._free_at - now + _LATENCY, (node, aps))
+        arrival = node.link.arrival(TO_HUB, self._free_at + _LATENCY)
+        self._timers.post(TO_HUB, arrival - now, (node, aps))
 
     def _on_timer(self, name: str, payload: Any) -> None:
         if name == TO_HUB:
@@ -71,7 +85,8 @@ class Air:
                 self._coordinator.hear(node.short_address, node.eui64, _carried(aps, message))
         elif name == FROM_HUB:
             node, aps, on_end = payload
-            messages = node.link.carry(FROM_HUB, aps.message)
+            is_there = self._joined.get(node.short_address) is node
+            messages = node.link.carry(FROM_HUB, aps.message) if is_there else []
             if messages:
                 on_end(True)
             else:

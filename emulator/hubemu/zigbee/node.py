@@ -1,11 +1,12 @@
 """A body's Zigbee radio: it joins, sleeps, and hands messages to its ZDO and ZCL servers."""
 
+from collections.abc import Callable
 from typing import Any
 
 from ..clock import MS, SECOND, Clock
 from ..home.bodies import Body
 from ..link import Link
-from . import zdo
+from . import zcl, zdo
 from .air import Air
 from .clusters import PROFILES
 from .reporter import Reporter
@@ -36,6 +37,8 @@ class Node:
             "reporting": {},
         }
         self.reporter = Reporter(clock, self, f"zigbee {address}")
+        # While there are any, it ignores commands, and tells the first.
+        self.on_ignored: list[Callable[[], None]] = []
         self._clock = clock
         self._air = air
         body.on_change = self.reporter.changed
@@ -48,10 +51,29 @@ class Node:
 
     def join(self, short_address: int) -> None:
         self.memory["short_address"] = short_address
-        capabilities = zdo.mac_capabilities(self.sleepy)
-        announcement = zdo.ANNOUNCEMENT.pack(short_address, self.eui64, capabilities)
-        message = bytes((self.next_sequence(),)) + announcement
-        self._send(Aps(ZDO_PROFILE, zdo.DEVICE_ANNOUNCE, 0, 0, message))
+        self._announce()
+
+    def rejoin(self) -> None:
+        """Back in reach, it announces itself and reports all that it was asked to."""
+        if self.short_address is not None:
+            self._announce()
+            self.reporter.report_again()
+
+    def restart(self) -> None:
+        """Its network, bindings and reporting are in non-volatile memory."""
+        self.memory["sequence"] = 0
+        self.rejoin()
+
+    def close(self) -> None:
+        self.body.on_change = self.body.on_occurrence = lambda: None
+        self.reporter.close()
+
+    def ignores(self, cluster: int) -> bool:
+        """Whether to acknowledge a command or write without carrying it out."""
+        if not self.on_ignored or cluster == zcl.IAS_ZONE:
+            return False
+        self.on_ignored[0]()
+        return True
 
     def until_listening(self) -> int:
         """A sleeping device hears nothing until it next asks its parent. That needs no timer."""
@@ -80,6 +102,12 @@ class Node:
         sequence: int = (self.memory["sequence"] + 1) % 256
         self.memory["sequence"] = sequence
         return sequence
+
+    def _announce(self) -> None:
+        capabilities = zdo.mac_capabilities(self.sleepy)
+        announcement = zdo.ANNOUNCEMENT.pack(self.short_address, self.eui64, capabilities)
+        message = bytes((self.next_sequence(),)) + announcement
+        self._send(Aps(ZDO_PROFILE, zdo.DEVICE_ANNOUNCE, 0, 0, message))
 
     def _send(self, aps: Aps) -> None:
         self.memory["last_awake"] = self._clock.now

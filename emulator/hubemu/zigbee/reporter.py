@@ -49,6 +49,22 @@ class Reporter:
             watch["value"] = attribute.read(node)
             self._report(MULTISTATE_INPUT, {PRESENT_VALUE: watch["value"]})
 
+    def report_again(self, most: int | None = None) -> None:
+        """One report for each cluster, or for the last few. A press is not told twice."""
+        node = self._node
+        node.body.catch_up()
+        reporting = node.memory["reporting"]
+        clusters = [each for each in reversed(reporting) if each != MULTISTATE_INPUT]
+        for cluster in clusters[:most]:
+            attributes, values = node.profile.clusters[cluster].attributes, {}
+            for attribute, watch in reporting[cluster].items():
+                watch["value"] = values[attribute] = attributes[attribute].read(node)
+            if values:
+                self._report(cluster, values, repeat=True)
+
+    def close(self) -> None:
+        self._timers.clear()
+
     def _on_timer(self, name: str, payload: None) -> None:
         node, now = self._node, self._clock.now
         node.body.catch_up()

@@ -32,7 +32,8 @@ def answer_zcl(node: "Node", cluster_id: int, message: bytes) -> bytes | None:
         elif frame.control & zcl.MANUFACTURER_SPECIFIC:
             pass
         elif specific and frame.command in cluster.commands:
-            cluster.commands[frame.command](node, frame.body)
+            if not node.ignores(cluster_id):
+                cluster.commands[frame.command](node, frame.body)
             status = zcl.SUCCESS
             if cluster_id == DOOR_LOCK:
                 control = _REPLY | zcl.CLUSTER_SPECIFIC
@@ -90,7 +91,7 @@ def _write(node: "Node", cluster_id: int, cluster: Cluster, body: bytes) -> list
             try:
                 if write is None:
                     status = zcl.READ_ONLY
-                else:
+                elif not node.ignores(cluster_id):
                     write(node, value)
             except InvalidValue:
                 status = zcl.INVALID_VALUE

@@ -9,7 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ...clock import MS, Clock
-from ...link import FROM_HUB, TO_HUB, Link
+from ...link import FROM_HUB, TO_HUB, Damage, Direction, Link
 from ...thread.mesh import Mesh
 from .port import COMMISSIONABLE, OPERATIONAL, UDP, Outside, OutsidePort, Record
 
@@ -33,12 +33,17 @@ class HomeNetwork:
         self.outside: Outside | None = None
         self.hub = HubPort(self)
         self.devices: dict[str, DevicePort] = {}
+        self.damage: list[Damage] = []
         self._timers = clock.timers("wi-fi", lambda name, arrive: arrive())
 
     def plug_in(self, via: str, eui64: str, link: Link) -> "DevicePort":
         port = DevicePort(self, via, eui64, link)
         self.devices[port.address] = port
+        link.medium = self.damage
         return port
+
+    def unplug(self, address: str) -> None:
+        self.devices.pop(address).close()
 
     def connect(self, outside: Outside) -> None:
         self.outside = outside
@@ -51,6 +56,18 @@ class HomeNetwork:
 
     def carry(self, arrive: Callable[..., None], *arguments: Any) -> None:
         self._timers.post("datagram", _WIFI_LATENCY, partial(arrive, *arguments))
+
+    def cross(
+        self, link: Link, direction: Direction, arrive: Callable[[bytes], None], datagram: bytes
+    ) -> None:
+        """Take a datagram over a device's link: at once, unless that is slow."""
+        now = self._timers.clock.now
+        delay = link.arrival(direction, now) - now
+        for each in link.carry(direction, datagram):
+            if delay:
+                self._timers.post("late datagram", delay, partial(arrive, each))
+            else:
+                arrive(each)
 
 
 class _Port:
@@ -85,7 +102,7 @@ class HubPort(_Port):
             outside.look_for(service, instance)
 
     def notice(self, device: "DevicePort", service: str, instance: str | None = None) -> None:
-        if device.via == WIFI or self.thread.attached:
+        if (device.via == WIFI or self.thread.attached) and not device.link.outages:
             for record in device.records:
                 if record.service == service and instance in (None, record.instance):
                     seen = record._replace(subtypes=(), addresses=(device.address,))
@@ -120,28 +137,31 @@ class DevicePort(_Port):
         self.address = address_on(via, eui64)
         self.records: Sequence[Record] = ()
         self._eui64 = eui64
-        self._link = link
+        self.link = link
         self._shown = False
         if via == THREAD:
             network.mesh.members[eui64] = self.hear
 
     def send(self, address: str, datagram: bytes) -> None:
-        network = self._network
-        for leaving in self._link.carry(TO_HUB, datagram):
-            if address.startswith(UDP):
-                if self._outside is not None and self._is_connected():
-                    self._outside.send(address, leaving)
-            elif self.via == THREAD:
-                network.mesh.to_router(self._eui64, address.partition(":")[2], leaving)
-            else:
-                network.carry(network.hub.hear, self.address, leaving)
+        self._network.cross(self.link, TO_HUB, partial(self._route, address), datagram)
 
     def advertise(self, records: Sequence[Record], outside: bool, announce: bool = True) -> None:
         news = [record for record in records if record not in self.records]
         self.records, self._shown = records, outside
-        for record in news if announce else ():
+        self.announce(news if announce else ())
+
+    def announce(self, records: Sequence[Record]) -> None:
+        for record in records:
             self._network.carry(self._network.hub.notice, self, OPERATIONAL, record.instance)
         self.show_outside()
+
+    def close(self) -> None:
+        self.on_datagram = lambda address, datagram: None
+        self.records, self._shown = (), False
+        self._network.mesh.members.pop(self._eui64, None)
+        if self._outside is not None:
+            self._outside.close()
+            self._outside = None
 
     def look_for(self, service: str, instance: str | None = None) -> None:
         """Devices only answer, so they look for nobody."""
@@ -160,8 +180,20 @@ class DevicePort(_Port):
             self._take(address, datagram)
 
     def _take(self, address: str, datagram: bytes) -> None:
-        for arriving in self._link.carry(FROM_HUB, datagram):
-            self.on_datagram(address, arriving)
+        self._network.cross(self.link, FROM_HUB, partial(self._deliver, address), datagram)
+
+    def _deliver(self, address: str, datagram: bytes) -> None:
+        self.on_datagram(address, datagram)
+
+    def _route(self, address: str, datagram: bytes) -> None:
+        network = self._network
+        if address.startswith(UDP):
+            if self._outside is not None and self._is_connected():
+                self._outside.send(address, datagram)
+        elif self.via == THREAD:
+            network.mesh.to_router(self._eui64, address.partition(":")[2], datagram)
+        else:
+            network.carry(network.hub.hear, self.address, datagram)
 
     def _is_connected(self) -> bool:
         return self.via == WIFI or self._network.mesh.present
