@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from hubemu.state_folder import ControlAccess, StateFolder
-from hubemu_tools.control.app import MAX_BODY_BYTES
+from hubemu_tools.control.operations import Operation
 from hubemu_tools.control.server import ControlServer
 
 
@@ -91,11 +91,11 @@ def test_a_hub_without_a_control_api_says_so(hub, hubctl):
         (None, {"Origin": "null"}, 403),
         (b'{"device": "Front door", "forced": true}', {}, 400),
         (b'{"device": "\xff"}', {}, 400),
-        (b" " * (MAX_BODY_BYTES + 1), {}, 413),
+        (b" " * (Operation.max_bytes + 1), {}, 413),
     ],
     ids=range(7),
 )
 def test_the_api_refuses(hub, control, body, headers, status):
     answer = post(control, body or b'{"device": "Front door"}', **headers)
-    assert (answer[0], list(answer[1])) == (status, ["error"])
+    assert (answer[0], list(answer[1])) == (status, ["error", "message"])
     assert "Front door" in names(hub)

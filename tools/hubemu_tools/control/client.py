@@ -9,18 +9,18 @@ from hubemu.errors import HubError
 from hubemu.state_folder import StateFolder
 
 from ..options import state_path, without_unset
+from .errors import Refused
 
-_PATIENCE_SECONDS = 300
 
-
-def control(operation: str, **arguments: Any) -> dict[str, Any]:
+def control(operation: str, /, **arguments: Any) -> dict[str, Any]:
+    """It has no time limit, since a wait or a long advance takes as long as it takes."""
     access = StateFolder(state_path()).control_access()
     if access is None:
         raise HubError("This hub was not started by `hubctl run`, so it has no control API.")
     body = json.dumps(without_unset(**arguments))
     headers = {"Authorization": f"Bearer {access.token}", "Content-Type": "application/json"}
     try:
-        with closing(HTTPConnection("127.0.0.1", access.port, _PATIENCE_SECONDS)) as connection:
+        with closing(HTTPConnection("127.0.0.1", access.port)) as connection:
             connection.request("POST", f"/{operation}", body, headers)
             response = connection.getresponse()
             content = response.read()
@@ -30,5 +30,5 @@ def control(operation: str, **arguments: Any) -> dict[str, Any]:
         raise HubError(f"The hub failed with HTTP status {response.status}. See its output.")
     result: dict[str, Any] = json.loads(content)
     if response.status != 200:
-        raise HubError(result["error"])
+        raise Refused(result["error"], result["message"])
     return result

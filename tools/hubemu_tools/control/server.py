@@ -4,6 +4,7 @@ import secrets
 import select
 import socket
 import threading
+from concurrent.futures import Future
 from typing import TYPE_CHECKING, Self
 
 from hubemu.lan.listen import listen
@@ -24,7 +25,7 @@ class ControlServer:
         self.port: int = self._listener.getsockname()[1]
         self._stop_heard, self._stop_told = socket.socketpair()
         self._server: uvicorn.Server | None = None
-        self._stopping = False
+        self._stopping: Future[None] = Future()
         self._thread = threading.Thread(target=self._serve, name="hubemu control", daemon=True)
         self._thread.start()
 
@@ -32,7 +33,7 @@ class ControlServer:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._stopping = True
+        self._stopping.set_result(None)
         if self._server is not None:
             self._server.should_exit = True
         self._stop_told.close()
@@ -42,14 +43,14 @@ class ControlServer:
 
     def _serve(self) -> None:
         select.select([self._listener, self._stop_heard], [], [])
-        if self._stopping:
+        if self._stopping.done():
             return
         import uvicorn
 
-        from .app import make_app
+        from .app import App
 
-        app = make_app(self._hub, self.token, self.port)
+        app = App(self._hub, self.token, self.port, self._stopping)
         config = uvicorn.Config(app, lifespan="off", ws="none", log_config=None, access_log=False)
         self._server = uvicorn.Server(config)
-        if not self._stopping:
+        if not self._stopping.done():
             self._server.run([self._listener])

@@ -1,0 +1,33 @@
+"""Snapshots travel as bytes: no caller can have the server read or write a file."""
+
+from hubemu import Hub
+
+from .base import Operation, Result
+from .clock import Clock, clock_of
+
+
+class Saved(Result):
+    snapshot: bytes
+
+
+class SnapshotSave(Operation):
+    """Take a snapshot of hub and house. It is a snapshot file's bytes, in base64."""
+
+    can_take_long = True
+
+    def run(self, hub: Hub) -> Saved:
+        return Saved(bytes(hub.snapshot()))
+
+
+class SnapshotRestore(Operation):
+    """Put hub and house back as they were in a snapshot."""
+
+    max_bytes = 64 * 1024 * 1024
+    can_take_long = True
+    snapshot: bytes
+
+    def run(self, hub: Hub) -> Clock:
+        from hubemu import Snapshot
+
+        hub.restore(Snapshot(self.snapshot))
+        return clock_of(hub)

@@ -1,0 +1,48 @@
+"""Reading the trace, a piece at a time."""
+
+from typing import Annotated
+
+import msgspec
+
+from hubemu import Hub
+
+from .base import Count, DeviceName, Json, Operation, Result, Time
+
+
+class Entry(Result):
+    number: int
+    time: Time
+    layer: str
+    device: str | None
+    effect: str | None
+    text: str
+    details: Json
+
+
+class Entries(Result):
+    entries: list[Entry]
+    cursor: Annotated[int, msgspec.Meta(description="The `since` that gives what follows.")]
+    dropped: Annotated[
+        int, msgspec.Meta(description="Entries after `since`, matching or not, that are gone.")
+    ]
+
+
+class TraceEntries(Operation):
+    """List the entries after number `since` that match, or only the `last` of them."""
+
+    since: Count = 0
+    effect: Annotated[str, msgspec.Meta(description="An effect ID, or its end.")] | None = None
+    device: DeviceName | None = None
+    layer: str | None = None
+    last: Count | None = None
+
+    def run(self, hub: Hub) -> Entries:
+        trace = hub.trace
+        cursor = trace.cursor
+        entries = trace.entries(self.since, self.effect, self.device, self.layer, self.last)
+        oldest = trace.oldest
+        # A running hub goes on between these three looks.
+        if entries:
+            cursor, oldest = max(cursor, entries[-1].number), min(oldest, entries[0].number)
+        dropped = max(0, oldest - self.since - 1)
+        return Entries([Entry(*each) for each in entries], max(cursor, oldest - 1), dropped)
