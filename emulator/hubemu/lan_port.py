@@ -11,7 +11,7 @@ from .errors import HubError
 from .esp32.chip import Esp32
 from .gate import Gate
 from .identity import Identity
-from .lan.backend import Fields
+from .lan.backend import Fields, HungUp, NoReply
 from .lan.server import LanServer
 from .loop import LoopThread
 from .mcp_client import McpClient
@@ -20,26 +20,33 @@ _MAX_WAITING_MESSAGES = 4096
 # Enough for any burst that a test sends. A client that never stops must not stop time.
 _MAX_DRAIN_PASSES = 1000
 
+Serve = Callable[[bytes], bytes]
+# Stands between clients and the chip. It passes a request on, or raises `NoReply`.
+Meddler = Callable[[Serve, bytes], bytes]
+
 
 class _Session:
-    def __init__(self, gate: Gate, esp32: Esp32, connection: int) -> None:
+    def __init__(self, gate: Gate, serve: Serve, hang_up: Callable[[], None]) -> None:
         self._gate = gate
-        self._esp32 = esp32
-        self._connection = connection
+        self._serve = serve
+        self._hang_up = hang_up
 
     def call(self, service: str, request: bytes) -> bytes:
         with self._gate:
-            return self._esp32.mcp_request(self._connection, request)
+            try:
+                return self._serve(request)
+            except NoReply as error:
+                lost = error  # The gate would take it for a failure of the hub.
+        raise lost
 
     def close(self) -> None:
         with self._gate:
-            self._esp32.hang_up(self._connection)
+            self._hang_up()
 
 
 class LanPort:
     """The server's backend, the chip's outlet, and the connections of clients in this process."""
 
-    client: McpClient
     _gate: Gate
     _esp32: Esp32
 
@@ -49,6 +56,12 @@ class LanPort:
         )
         self._loop = loop
         self.identity = identity
+        self.meddlers: list[Meddler] = []
+        # While there are any, clients are turned away, and the first is told.
+        self.on_turned_away: list[Callable[[], None]] = []
+        self._keys = [identity.key]
+        # Resets that the loop has yet to carry out. Until then, the clients are not served.
+        self._resets_due = 0
         self._outbound_lock = threading.Lock()
         self._changed: dict[int, None] = {}
         self._messages: deque[Callable[[], None]] = deque(maxlen=_MAX_WAITING_MESSAGES)
@@ -66,14 +79,45 @@ class LanPort:
     def connect_locally(self) -> None:
         """After each boot."""
         self._raw_connection = self._esp32.new_connection()
-        self.client = McpClient(partial(self._exchange, self._esp32.new_connection()))
+        self._caller = McpClient(partial(self._call_tool, self._esp32.new_connection()))
+        self.client = McpClient(partial(self._ask_quietly, self._esp32.new_connection()))
 
     def call(self, tool: str, arguments: dict[str, Any]) -> dict[str, Any]:
-        return self.client.call(tool, arguments)
+        return self._caller.call(tool, arguments)
+
+    def facts(self) -> dict[str, Any]:
+        """The epoch and the time. No LAN fault hits this, and no trace shows it."""
+        return self.client.call("alyt.memory", {})
 
     def exchange(self, request: bytes) -> bytes:
         with self._gate:
-            return self._exchange(self._raw_connection, request)
+            self._require_service()
+            try:
+                return self._serve(self._raw_connection, request)
+            except HungUp:
+                self._esp32.hang_up(self._raw_connection)
+                raise
+
+    def reset_clients(self) -> None:
+        """Inside the gate: drop them all, with no goodbye."""
+
+        def on_loop() -> None:
+            with self._gate:
+                self._resets_due -= 1
+                self.server.use_key(self.identity.key)
+            self.server.reset_all()
+
+        self._resets_due += 1
+        self._loop.post(on_loop)
+
+    def add_key(self, key: bytes) -> None:
+        """Inside the gate. Of those that have not been withdrawn, the latest is in force."""
+        self._keys.append(key)
+        self._use_latest_key()
+
+    def withdraw_key(self, key: bytes) -> None:
+        self._keys.remove(key)
+        self._use_latest_key()
 
     def drain(self) -> None:
         """Handle what clients have already sent, so that sending, then moving time, is no race."""
@@ -86,8 +130,9 @@ class LanPort:
 
     def open_session(self) -> _Session | None:
         with self._gate:
-            connection = self._esp32.accept()
-        return None if connection is None else _Session(self._gate, self._esp32, connection)
+            if self._esp32.powered:
+                return self._accept()
+        raise HungUp("The hub has no power.")
 
     def device_info(self) -> Fields:
         with self._gate:
@@ -107,7 +152,8 @@ class LanPort:
 
     def entity_command(self, entity_type: str, command: Fields) -> None:
         with self._gate:
-            self._esp32.firmware.entity_command(entity_type, dict(command))
+            if not self._resets_due:
+                self._esp32.firmware.entity_command(entity_type, dict(command))
 
     def state_changed(self, key: int) -> None:
         if self.server.state_subscribers:
@@ -123,10 +169,50 @@ class LanPort:
         if self.server.log_subscribers:
             self._queue(partial(self.server.log, level, tag, text))
 
-    def _exchange(self, connection: int, request: bytes) -> bytes:
+    def _accept(self) -> _Session | None:
+        if self.on_turned_away:
+            self.on_turned_away[0]()
+            return None
+        esp32 = self._esp32
+        connection = esp32.accept()
+        if connection is None:
+            return None
+        serve = partial(self._serve_client, connection)
+        return _Session(self._gate, serve, partial(esp32.hang_up, connection))
+
+    def _use_latest_key(self) -> None:
+        if self.identity.key is not self._keys[-1]:
+            self.identity.key = self._keys[-1]
+            self.reset_clients()
+
+    def _require_service(self) -> None:
+        self._esp32.require_power()
         if not self._esp32.firmware.services():
             raise HubError("This hub's firmware has no alyt_mcp service.")
-        return self._esp32.mcp_request(connection, request)
+
+    def _ask_quietly(self, connection: int, request: bytes) -> bytes:
+        self._require_service()
+        return self._esp32.firmware.mcp_request(connection, request)
+
+    def _call_tool(self, connection: int, request: bytes) -> bytes:
+        """What opens the session is not the user's doing."""
+        if b'"method":"tools/call"' not in request:
+            return self._ask_quietly(connection, request)
+        self._require_service()
+        return self._serve(connection, request)
+
+    def _serve_client(self, connection: int, request: bytes) -> bytes:
+        if self._resets_due:
+            raise NoReply("The connection is about to be reset.")
+        return self._serve(connection, request)
+
+    def _serve(self, connection: int, request: bytes) -> bytes:
+        if not self.meddlers:
+            return self._esp32.mcp_request(connection, request)
+        serve: Serve = partial(self._esp32.mcp_request, connection)
+        for meddler in self.meddlers:
+            serve = partial(meddler, serve)
+        return serve(request)
 
     def _queue(self, send: Callable[[], None]) -> None:
         with self._outbound_lock:

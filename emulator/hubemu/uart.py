@@ -61,7 +61,17 @@ class CpcPort(Generic[EndT]):
         self._on_event = on_event
         self._deadline: int | None = None
         self._timers = clock.timers(f"cpc {sends}", self._expire)
-        uart.receivers[TO_HUB if sends == FROM_HUB else FROM_HUB] = self._receive
+        self._hears: Direction = TO_HUB if sends == FROM_HUB else FROM_HUB
+        self.open()
+
+    def open(self) -> None:
+        self._uart.receivers[self._hears] = self._receive
+
+    def close(self) -> None:
+        """Hear nothing, and resend nothing."""
+        self._uart.receivers[self._hears] = lambda data: None
+        self._deadline = None
+        self._timers.clear()
 
     def send(self, endpoint: int, data: bytes) -> None:
         """Lost if the endpoint is gone, of which its user will hear, or has no buffer left."""

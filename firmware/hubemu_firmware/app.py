@@ -75,6 +75,11 @@ class App:
         for protocol in (ZIGBEE, MATTER):
             pairings[protocol].invite()
 
+    def rehome(self, property_id: "str | None") -> None:
+        self.inventory.serve(property_id)
+        for device in self.inventory.visible():
+            self.observations.retell(device)
+
     def installed(self) -> "dict[str, str]":
         return {device.id: device.name for device in self.inventory.all()}
 

@@ -238,6 +238,9 @@ if TYPE_CHECKING:
             A record's `protocol` is zigbee or matter. A Matter one has a `setupCode`.
             """
 
+        def rehome(self, property_id: str | None) -> None:
+            """Serve another property until the next boot. With None, the stored one again."""
+
         def installed(self) -> dict[str, str]:
             """The names, by ID, of the devices that have been paired, hidden ones too."""
 

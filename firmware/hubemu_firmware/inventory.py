@@ -66,6 +66,7 @@ class Inventory:
         self._next_slot = 0
         self._visible: list[Device] | None = None
         self._version: int | None = None
+        self._other_property: str | None = None
         self._home = self._load(_HOME_KEY) or {"format": _FORMAT, "tenant": "", "property": ""}
         if self._home["format"] != _FORMAT:
             raise ValueError("The stored devices were written by newer firmware.")
@@ -78,6 +79,10 @@ class Inventory:
     def bind(self, tenant: str, property_id: str) -> None:
         self._home = {"format": _FORMAT, "tenant": tenant, "property": property_id}
         self._board.storage.put(_HOME_KEY, self._board.json.dumps(self._home))
+        self._changed()
+
+    def serve(self, other_property: "str | None") -> None:
+        self._other_property = other_property
         self._changed()
 
     def store(self, record: "Plain") -> "Device | None":
@@ -114,7 +119,8 @@ class Inventory:
 
     def in_this_home(self, device: Device) -> bool:
         record, home = device.record, self._home
-        return bool(record["tenant"] == home["tenant"] and record["property"] == home["property"])
+        served = self._other_property or home["property"]
+        return bool(record["tenant"] == home["tenant"] and record["property"] == served)
 
     def visible(self) -> "list[Device]":
         """The same list object, until the devices or the binding change."""

@@ -83,6 +83,12 @@ class Observations:
                 observation.freshness = STALE
                 self._move_cursor(observation)
 
+    def retell(self, device: "Device") -> None:
+        """For a device that was hidden while clients' cursors moved on."""
+        for observation in self.of(device):
+            if observation.cursor and not observation.field.momentary:
+                self._move_cursor(observation)
+
     def fields(self, device: "Device") -> "list[Plain]":
         now = self._board.now_ms()
         rows = []

@@ -67,6 +67,12 @@ class Board:
         self._zero = clock.now - settings.boot_ms * MS
         self._timers = clock.timers("firmware", lambda name, _: firmware().on_timer(name))
 
+    def close(self) -> None:
+        """Stop dead. Nothing is sent, and no timer is left."""
+        for part in (self.matter, self.thread, self.zigbee, self.radio):
+            part.close()
+        self._timers.clear()
+
     def now_ms(self) -> int:
         return (self._clock.now - self._zero) // MS
 

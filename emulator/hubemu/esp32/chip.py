@@ -1,9 +1,11 @@
 """The ESP32 across its reboots: its flash, and the board and firmware of the current boot."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from hubemu_firmware.board import INTERNAL, LOG_INFO
 
+from ..errors import HubError
 from .board import Board, Wiring
 from .loader import Image
 from .mcp_notes import note_exchange
@@ -23,6 +25,10 @@ class Esp32:
     def __init__(self, wiring: Wiring, image: Image, flash: Flash, settings: Settings) -> None:
         self.image = image
         self.flash = flash
+        # Staged faults, which outlast a reboot. Those on the heap also take what a client frees.
+        self.on_boot: list[Callable[[], None]] = []
+        self.on_hang_up: list[Callable[[], None]] = []
+        self._holds = 0
         self._wiring = wiring
         self._settings = settings
         self._last_connection = 0
@@ -33,10 +39,32 @@ class Esp32:
         self.board.radio.restart()
         self.board.matter.boot()
         self.board.log(LOG_INFO, "boot", f"Firmware {self.image.sha256[:12]} started")
+        for listener in self.on_boot:
+            listener()
 
     def reboot(self) -> None:
-        self.board.matter.close()
-        self.boot()
+        self.hold()
+        self.release()
+
+    def hold(self) -> None:
+        """Stop dead, until each hold has been released."""
+        if self.powered:
+            self.board.close()
+        self._holds += 1
+
+    def release(self) -> None:
+        self._holds -= 1
+        if self.powered:
+            self.boot()
+
+    @property
+    def powered(self) -> bool:
+        return not self._holds
+
+    def require_power(self) -> None:
+        """Before any call that would set the firmware to work."""
+        if self._holds:
+            raise HubError("The hub has no power.")
 
     def save_ram(self) -> dict[str, Any]:
         return {
@@ -74,10 +102,14 @@ class Esp32:
         return connection
 
     def hang_up(self, connection: int) -> None:
+        if not self.powered:
+            return
         self.firmware.connection_closed(connection)
         block = self._connection_blocks.pop(connection, None)
         if block is not None:
             self.board.heap.free(block)
+            for listener in self.on_hang_up:
+                listener()
 
     def _start(self, retained: dict[str, Any] | None) -> None:
         self._connection_blocks.clear()

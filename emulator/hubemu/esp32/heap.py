@@ -1,6 +1,6 @@
 """Internal RAM and PSRAM as first-fit heaps. They hand out addresses and hold no bytes."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 
 from hubemu_firmware.board import INTERNAL, PSRAM
 
@@ -31,6 +31,15 @@ class _Pool:
                 return address
         return None
 
+    def take_at(self, address: int, size: int) -> None:
+        index = bisect_right(self.starts, address) - 1
+        start, end = self.starts[index], self.starts[index] + self.sizes[index]
+        sides = ((start, address), (address + size, end))
+        self.starts[index : index + 1] = [low for low, high in sides if low < high]
+        self.sizes[index : index + 1] = [high - low for low, high in sides if low < high]
+        self.free -= size
+        self.minimum_free = min(self.minimum_free, self.free)
+
     def give(self, address: int, size: int) -> None:
         self.free += size
         starts, sizes = self.starts, self.sizes
@@ -60,6 +69,18 @@ class Heap:
         address = source.take(size)
         if address is not None:
             self._blocks[address] = (source, size)
+        return address
+
+    def stretches(self, pool: str) -> list[tuple[int, int]]:
+        """The address and size of each free one."""
+        source = self._pools[pool]
+        return list(zip(source.starts, source.sizes, strict=True))
+
+    def allocate_at(self, pool: str, address: int, size: int) -> int:
+        """The block must lie within one free stretch."""
+        source = self._pools[pool]
+        source.take_at(address, size)
+        self._blocks[address] = (source, size)
         return address
 
     def free(self, block: int) -> None:

@@ -63,6 +63,10 @@ class Radio:
         """A user found the radio in working order."""
         self._retrying = False
 
+    def close(self) -> None:
+        self._timers.clear()
+        self._port.close()
+
     def save(self) -> dict[str, Any]:
         return self._port.end.save()
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from ..clock import Timers
 from ..errors import HubError
-from ..spelling import choose
+from ..spelling import choose, shown
 from .scene import Scene
 from .table import COUNT, FAULTS, SECONDS, Row
 
@@ -122,10 +122,10 @@ class Faults:
             return None
         if row.device == "none":
             raise HubError(f"{row.name} is a fault of the whole hub, and takes no device.")
-        for fixture in self._core.world.fixtures:
-            if fixture.link is getattr(device, "link", None):
-                return fixture
-        raise HubError(f"{device!r} is not a device in this hub's house.")
+        fixture = self._core.world.house.by_id.get(getattr(device, "id", ""))
+        if fixture is None or fixture.link is not device.link:
+            raise HubError(f"{shown(device)} is not a device in this hub's house.")
+        return fixture
 
     def _stream(self, number: int) -> Random:
         """It follows the seed, yet draws nothing from the hub's own stream."""

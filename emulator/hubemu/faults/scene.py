@@ -5,9 +5,10 @@ A fault only adds hooks and holds. It changes nothing that is saved.
 
 from collections.abc import Callable, Hashable
 from random import Random
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from ..clock import MS, SECOND, Timers
+from ..link import Direction
 from .table import USUAL_REPEAT_SECONDS, Row
 
 if TYPE_CHECKING:
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
 _WHILE_SETTLING = 100 * MS
 
 Action = Callable[[], object]
-Hook = TypeVar("Hook")
 
 
 class Scene:
@@ -77,10 +77,13 @@ class Scene:
         """The last that is given runs first."""
         self._undo.append(action)
 
-    def hook(self, hooks: list[Hook], hook: Hook) -> None:
+    def hook(self, hooks: list[Any], hook: Callable[..., object]) -> None:
         """Whoever calls `hooks` goes through a copy, since a hit may end the fault."""
         hooks.append(hook)
         self.at_end(lambda: hooks.remove(hook))
+
+    def covers(self, direction: Direction) -> bool:
+        return self.active and self.options.get("direction", "both") in ("both", direction)
 
     def note(self, text: str, device_id: str | None = None) -> None:
         self.clock.note("fault", f"{self.row.name} {text}", device_id or self.device_id)

@@ -7,14 +7,27 @@ An entity `type` is one of binary_sensor, sensor, switch, light, cover, lock, cl
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
+from hubemu.errors import HubError
+
 Fields = Mapping[str, Any]
+
+
+class NoReply(HubError):
+    """A call got no reply, so its caller cannot know whether the hub acted on it."""
+
+
+class HungUp(NoReply):
+    """The connection ended before the reply."""
 
 
 class Session(Protocol):
     """The hub's side of one client connection."""
 
     def call(self, service: str, request: bytes) -> bytes:
-        """Run a service on its string argument, still undecoded, and return the JSON reply."""
+        """Run a service on its string argument, still undecoded, and return the JSON reply.
+
+        It may raise `NoReply` instead, which is no failure of the backend.
+        """
 
     def close(self) -> None:
         """Give back the connection's memory."""
@@ -24,7 +37,10 @@ class Backend(Protocol):
     """Called on the event loop's thread only. No method waits."""
 
     def open_session(self) -> Session | None:
-        """Return None when the hub has no memory for another connection."""
+        """Return None when the hub has no memory for another connection.
+
+        Raise `HungUp` to have it reset.
+        """
 
     def device_info(self) -> Fields:
         """The fields of DeviceInfoResponse."""

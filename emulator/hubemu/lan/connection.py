@@ -10,7 +10,7 @@ from collections import OrderedDict, deque
 from collections.abc import Callable, Iterable
 
 from hubemu.lan import messages
-from hubemu.lan.backend import Backend, Fields, Session
+from hubemu.lan.backend import Backend, Fields, HungUp, NoReply, Session
 from hubemu.lan.calls import decode_call, encode_reply, service_key
 from hubemu.lan.entity_messages import COMMANDS, ENTITY_TYPES
 from hubemu.lan.frames import MAX_MESSAGE, WIRE_OVERHEAD, Channel, FrameError, FrameReader
@@ -50,6 +50,7 @@ class Connection:
         self.has_backlog = False
         self.wants_states = False
         self.log_level = 0
+        self.new_replies = 0  # To service calls. The owner may reset it.
 
         self._backend = backend
         self._session = session
@@ -225,8 +226,13 @@ class Connection:
         service = self._services.get(key)
         if service is None or request is None:
             return
-        data = self._session.call(service, request)
+        try:
+            data = self._session.call(service, request)
+        except NoReply as error:
+            self.finished |= isinstance(error, HungUp)
+            return
         if call_id:
+            self.new_replies += 1
             reply = encode_reply(call_id, data)
             if len(reply) > MAX_MESSAGE:
                 reply = messages.REPLY.encode(

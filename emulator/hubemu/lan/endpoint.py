@@ -6,12 +6,16 @@ pass to close, and a hub must be able to reboot or stop between two lines of a t
 
 import contextlib
 import socket
+import struct
+import sys
 from asyncio import AbstractEventLoop, Handle
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from hubemu.lan.connection import Connection
+from hubemu.lan.delay_line import DelayLine, Shaper
 
 _READ_SIZE = 16384
+_NO_LINGER = struct.pack("HH" if sys.platform == "win32" else "ii", 1, 0)
 
 
 def hang_up(sock: socket.socket) -> None:
@@ -21,6 +25,12 @@ def hang_up(sock: socket.socket) -> None:
         sock.recv(4 * _READ_SIZE)
 
 
+def reset(sock: socket.socket) -> None:
+    """Close so that the peer sees a reset."""
+    with sock, contextlib.suppress(OSError):
+        sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, _NO_LINGER)
+
+
 class Endpoint:
     def __init__(
         self,
@@ -28,6 +38,7 @@ class Endpoint:
         sock: socket.socket,
         connection: Connection,
         *,
+        shapers: Sequence[Shaper],
         on_pause: Callable[[], None],
         on_close: Callable[["Endpoint"], None],
     ) -> None:
@@ -36,6 +47,8 @@ class Endpoint:
         self._loop = loop
         self._socket = sock
         self._fd = sock.fileno()
+        self._shapers = shapers
+        self._line = DelayLine(loop, sock, self._on_room)
         self._on_pause = on_pause
         self._on_close = on_close
         self._closed = False
@@ -53,12 +66,11 @@ class Endpoint:
             self._set_paused(connection.has_backlog)
         if connection.output and not connection.blocked:
             self._write()
-            if connection.blocked:
-                self._loop.add_writer(self._fd, self._writable)
+            self._await_room()
         if self._next_turn is None and not self._closed and (self.paused or connection.has_batch):
             self._next_turn = self._loop.call_soon(self._resume)
 
-    def close(self) -> None:
+    def close(self, abruptly: bool = False) -> None:
         if self._closed:
             return
         self._closed = self.connection.finished = True
@@ -67,13 +79,17 @@ class Endpoint:
         self._timer.cancel()
         if self._next_turn:
             self._next_turn.cancel()
+        unsent = self._line.close() + self.connection.output
         try:
             # First, so that a client that sees the end also finds its slot free.
             self._on_close(self)
         finally:
-            with contextlib.suppress(OSError):
-                self._socket.send(self.connection.output)
-            hang_up(self._socket)
+            if abruptly:
+                reset(self._socket)
+            else:
+                with contextlib.suppress(OSError):
+                    self._socket.send(unsent)
+                hang_up(self._socket)
 
     def _readable(self) -> None:
         try:
@@ -94,6 +110,16 @@ class Endpoint:
             self._loop.remove_writer(self._fd)
             self.flush()
 
+    def _await_room(self) -> None:
+        if self.connection.blocked and not self._line.held and not self._closed:
+            self._loop.add_writer(self._fd, self._writable)
+
+    def _on_room(self) -> None:
+        if self.connection.blocked:
+            self._write()
+            self._await_room()
+            self.flush()
+
     def _resume(self) -> None:
         self._next_turn = None
         self._take_turn()
@@ -107,6 +133,16 @@ class Endpoint:
         self.flush()
 
     def _write(self) -> None:
+        connection = self.connection
+        if self._line.is_full:
+            connection.wrote(0)
+            return
+        replies, connection.new_replies = connection.new_replies, 0
+        if self._shapers or self._line.held:
+            shapes = [shaper(replies) for shaper in tuple(self._shapers)]
+            self._line.add(bytes(connection.output), shapes)
+            connection.wrote(len(connection.output))
+            return
         try:
             count = self._socket.send(self.connection.output)
         except BlockingIOError:

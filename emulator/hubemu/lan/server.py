@@ -6,9 +6,10 @@ from asyncio import AbstractEventLoop, TimerHandle
 from functools import partial
 
 from hubemu.lan import messages
-from hubemu.lan.backend import Backend, Fields, Session
+from hubemu.lan.backend import Backend, Fields, HungUp, Session
 from hubemu.lan.connection import Connection
-from hubemu.lan.endpoint import Endpoint, hang_up
+from hubemu.lan.delay_line import Shaper
+from hubemu.lan.endpoint import Endpoint, hang_up, reset
 from hubemu.lan.entity_messages import ENTITY_TYPES
 from hubemu.lan.handshake import ServerHandshake, check_key
 from hubemu.lan.limits import DEFAULT_LIMITS, Limits
@@ -50,14 +51,14 @@ class LanServer:
         self.state_subscribers = 0
         self.log_subscribers = 0
         self.busy = False  # input has been read, and waits for its connection's next turn
+        self.shapers: list[Shaper] = []  # any thread may change it
 
         self._loop = loop
         self._backend = backend
         self._name = name
         self._limits = limits
-        self._new_handshake = partial(
-            ServerHandshake, check_key(key), name, mac, limits.handshake_frame
-        )
+        self._mac = mac
+        self.use_key(key)
         self._listener: socket.socket | None = None
         self._sessions: dict[Endpoint, Session] = {}
         self._changed: dict[int, None] = {}
@@ -71,6 +72,12 @@ class LanServer:
         sock.setblocking(False)
         self._listener = sock
         self._watch(sock)
+
+    def use_key(self, key: bytes) -> None:
+        """For the connections that follow."""
+        self._new_handshake = partial(
+            ServerHandshake, check_key(key), self._name, self._mac, self._limits.handshake_frame
+        )
 
     def state_changed(self, key: int) -> None:
         """Send an entity's state with the next batch, as the backend then gives it."""
@@ -106,6 +113,12 @@ class LanServer:
                 endpoint.connection.send(messages.DISCONNECT_REQUEST)
                 closing.callback(endpoint.close)
 
+    def reset_all(self) -> None:
+        """End every connection with no goodbye. What was not yet sent is lost."""
+        with contextlib.ExitStack() as closing:
+            for endpoint in self._sessions:
+                closing.callback(endpoint.close, abruptly=True)
+
     def close(self) -> None:
         if self._accept_timer:
             self._accept_timer.cancel()
@@ -129,13 +142,15 @@ class LanServer:
             self._accept_timer = self._loop.call_later(_ACCEPT_RETRY_SECONDS, self._watch, listener)
             raise
         sock.setblocking(False)
-        session = None
+        session, turn_away = None, hang_up
         try:
             if self.connections < self._limits.connections:
                 session = self._backend.open_session()
+        except HungUp:
+            turn_away = reset
         finally:
             if session is None:
-                hang_up(sock)
+                turn_away(sock)
         if session is not None:
             self._admit(sock, session)
 
@@ -152,7 +167,12 @@ class LanServer:
             on_subscription=self._recount,
         )
         endpoint = Endpoint(
-            self._loop, sock, connection, on_pause=self._recount, on_close=self._release
+            self._loop,
+            sock,
+            connection,
+            shapers=self.shapers,
+            on_pause=self._recount,
+            on_close=self._release,
         )
         self._sessions[endpoint] = session
         self._recount()

@@ -40,14 +40,33 @@ class Mg24:
         self._clock = clock
         self._air = air
         self._mesh = mesh
-        self._ezsp_version = ezsp_version
+        self.ezsp_version = ezsp_version
         secondary = Secondary(bitrate=BITRATE, rx_capability=LONGEST_MESSAGE)
         self._port = CpcPort(secondary, uart, clock, TO_HUB, self._on_event)
         self._timers = clock.timers("mg24", lambda name, _: self.boot(RESET_SOFTWARE))
+        self._holds = 0
         self._reset_stack()
 
-    def boot(self, cause: int = RESET_POWER_ON) -> None:
+    def hold(self) -> None:
+        """Stop dead, until each hold has been released."""
+        self._holds += 1
+        self._timers.clear()
+        self._port.close()
         self._reset_stack()
+
+    def release(self, cause: int) -> None:
+        self._holds -= 1
+        self.boot(cause)
+
+    def forget(self, member: bytes) -> None:
+        """Its short address is free again after the next reset."""
+        self.nvm["members"].pop(member, None)
+
+    def boot(self, cause: int = RESET_POWER_ON) -> None:
+        if self._holds:
+            return
+        self._reset_stack()
+        self._port.open()
         self._port.end.boot(self._clock.now, cause)
         for endpoint in self._stacks:
             self._port.end.listen(endpoint, self._clock.now)
@@ -69,7 +88,7 @@ class Mg24:
         send_spinel = partial(self._port.send, spinel.CPC_ENDPOINT)
         self._stacks: dict[int, Coordinator | BorderRouter] = {
             ezsp.CPC_ENDPOINT: Coordinator(
-                self._clock, self._air, self.nvm, self._ezsp_version, send_ezsp
+                self._clock, self._air, self.nvm, self.ezsp_version, send_ezsp
             ),
             spinel.CPC_ENDPOINT: BorderRouter(self._clock, self._mesh, _ADDRESS, send_spinel),
         }

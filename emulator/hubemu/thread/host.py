@@ -59,6 +59,10 @@ class ThreadHost:
             if command == spinel.IS:
                 self._learn(property_id, value)
 
+    def close(self) -> None:
+        self._timers.clear()
+        self.attached = False
+
     def save(self) -> dict[str, Any]:
         return {"attached": self.attached, "address": self._address, "usable": self._compatible}
 

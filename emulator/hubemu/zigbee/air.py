@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Protocol
 
 from ..clock import MS, Clock
-from ..link import FROM_HUB, TO_HUB, Damage
+from ..link import FROM_HUB, TO_HUB, Damage, Direction
 from .wire import Aps
 
 if TYPE_CHECKING:
@@ -80,13 +80,12 @@ class Air:
     def _on_timer(self, name: str, payload: Any) -> None:
         if name == TO_HUB:
             node, aps = payload
-            for message in node.link.carry(TO_HUB, aps.message):
+            for message in self._carry(node, TO_HUB, aps):
                 self._clock.note("zigbee", TO_HUB, node.eui64, aps, message)
                 self._coordinator.hear(node.short_address, node.eui64, _carried(aps, message))
         elif name == FROM_HUB:
             node, aps, on_end = payload
-            is_there = self._joined.get(node.short_address) is node
-            messages = node.link.carry(FROM_HUB, aps.message) if is_there else []
+            messages = self._carry(node, FROM_HUB, aps)
             if messages:
                 on_end(True)
             else:
@@ -98,6 +97,10 @@ class Air:
             payload(False)
         else:
             self._join_next()
+
+    def _carry(self, node: "Node", direction: Direction, aps: Aps) -> list[bytes]:
+        is_there = self._joined.get(node.short_address or 0) is node
+        return node.link.carry(direction, aps.message) if is_there else []
 
     def _join_next(self) -> None:
         node = next(iter(self._searching.values()))

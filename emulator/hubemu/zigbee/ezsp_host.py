@@ -86,6 +86,9 @@ class EzspHost:
         elif self._commands and sequence == self._sequence:
             self._on_response(name, fields)
 
+    def close(self) -> None:
+        self._timers.clear()
+
     def save(self) -> dict[str, Any]:
         return {
             "up": self.up,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from hubemu_firmware.board import ACKNOWLEDGED, LOG_WARNING, REJECTED
 
-from ..clock import Clock
+from ..clock import SECOND, Clock
 from ..esp32.heap import Heap
 from ..esp32.radio import Log, Radio
 from ..esp32.storage import Storage
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from hubemu_firmware.board import Firmware
 
 _CLUSTER_COMMAND = bytes((zcl.CLUSTER_SPECIFIC,))
+# Seconds before each further try at a step of pairing. `settle` waits for the first alone.
+_RETRY_AFTER = (1, 5, 15, 60)
 
 
 class ZigbeeHost:
@@ -49,6 +51,7 @@ class ZigbeeHost:
         }
         self._nodes = {address: node for node, address in self._addresses.items()}
         self._probe: dict[int, list[int]] = {}
+        self._timers = clock.timers("zigbee pairing", lambda name, step: step())
         self.radio_idle = self._outbox.send_next
         self.network_down = self._outbox.radio_lost
 
@@ -82,7 +85,7 @@ class ZigbeeHost:
             enrolment = bytes((zcl.ZONE_ENROLL_RESPONSE, zcl.SUCCESS, 0))
             requests.append(global_request(endpoint, cluster, zcl.WRITE, record))
             requests.append(Request(endpoint, cluster, _CLUSTER_COMMAND, enrolment))
-        return all(self._add(address, request) for request in requests)
+        return all(self._insist(address, request) for request in requests)
 
     def read(self, address: str, endpoint: int, cluster: int, attributes: Sequence[int]) -> bool:
         return all(
@@ -109,6 +112,11 @@ class ZigbeeHost:
         request = global_request(endpoint, cluster, zcl.WRITE, record)
         request.ticket = ticket
         return self._add(address, request)
+
+    def close(self) -> None:
+        self._timers.clear()
+        self._outbox.close()
+        self._ezsp.close()
 
     def save(self) -> dict[str, Any]:
         return {"ezsp": self._ezsp.save(), "tag": self._outbox.last_tag}
@@ -137,13 +145,37 @@ class ZigbeeHost:
             self._nodes[address], self._addresses[node] = node, address
             self._storage.put(f"{node:04x}", fields["eui64"])
             if fields["update"] == ezsp.UNSECURED_JOIN:
-                interview(
-                    node,
-                    self._probe,
-                    partial(self._add, address),
-                    partial(self._firmware().zigbee_joined, address),
-                    lambda why: self._log(LOG_WARNING, "zigbee", f"Interview of {address}: {why}"),
-                )
+                self._interview(address)
+
+    def _interview(self, address: str, failures: int = 0) -> None:
+        def on_failure(why: str) -> None:
+            self._log(LOG_WARNING, "zigbee", f"Interview of {address}: {why}")
+            self._try_again(address, failures, partial(self._interview, address))
+
+        on_done = partial(self._firmware().zigbee_joined, address)
+        send = partial(self._add, address)
+        interview(self._nodes[address], self._probe, send, on_done, on_failure)
+
+    def _insist(self, address: str, request: Request, failures: int = 0) -> bool:
+        """For a request that may safely be repeated, and without which a device stays silent."""
+
+        def on_end(answer: bytes | None) -> None:
+            if answer is None:
+                self._try_again(address, failures, partial(self._insist, address, request))
+
+        request.on_end = on_end
+        queued = self._add(address, request)
+        if failures and not queued:
+            on_end(None)
+        return queued
+
+    def _try_again(self, address: str, failures: int, step: Callable[[int], object]) -> None:
+        def if_still_known() -> None:
+            if address in self._nodes:
+                step(failures + 1)
+
+        delay = _RETRY_AFTER[min(failures, len(_RETRY_AFTER) - 1)] * SECOND
+        self._timers.post("retry", delay, if_still_known, background=failures > 0)
 
     def _add(self, address: str, request: Request) -> bool:
         node = self._nodes.get(address)

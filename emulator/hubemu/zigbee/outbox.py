@@ -142,6 +142,9 @@ class Outbox:
             self._end(queue, None, UNPROVEN)
         self._drop_overdue()
 
+    def close(self) -> None:
+        self._timers.clear()
+
     def _send(self, queue: _Queue) -> None:
         request = queue.outstanding = (queue.commands or queue.others).popleft()
         if request.ticket is not None:

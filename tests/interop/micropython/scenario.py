@@ -86,6 +86,7 @@ class Scenario:
         self.live(steps=200)
         self.cross_the_wrap()
         self.lose_the_radio()
+        self.serve_another_property()
         self.roll_the_epoch_over()
         self.reboot()
         self.remove_and_rename_devices()
@@ -354,6 +355,12 @@ class Scenario:
         self.read_everything()
         self.world.uart.link.mend()
         self.advance(30)
+
+    def serve_another_property(self):
+        for property_id in ("00000000-0000-4000-8000-000000000002", None):
+            self.firmware.rehome(property_id)
+            self.call("alyt.action", **self.action())
+            self.read_everything()
 
     def roll_the_epoch_over(self):
         self.world.clock.jump_to((WRAP_MS - 5000) * MS, SETTLE_PATIENCE)
