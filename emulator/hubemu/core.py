@@ -1,5 +1,6 @@
 """What the parts of a `Hub` share: its world, the way into it, and its time."""
 
+import threading
 import time
 from collections.abc import Callable
 from random import Random
@@ -7,6 +8,7 @@ from random import Random
 from .clock import SECOND
 from .errors import HubError
 from .gate import Gate
+from .journal import Journal
 from .lan_port import LanPort
 from .loop import LoopThread
 from .world import SETTLE_PATIENCE, World
@@ -17,7 +19,10 @@ _POLL_SECONDS = 0.002
 
 
 class Core:
-    """On a real network, time cannot be moved, and waiting is real."""
+    """On a real network, time cannot be moved, and waiting is real.
+
+    `changing` is held, outside the gate, for the whole of a snapshot, a restore or an edit.
+    """
 
     def __init__(
         self, world: World, loop: LoopThread, lan: LanPort, random: Random, on_real_network: bool
@@ -29,10 +34,12 @@ class Core:
         self.on_real_network = on_real_network
         self.time_origin = world.clock.now
         self.gate = Gate(world.clock, loop, running=False)
+        self.changing = threading.RLock()
 
     def entered(self) -> Gate:
         """The gate, once all that LAN clients have sent has been handled."""
-        self.lan.drain()
+        if not self.gate.is_held:
+            self.lan.drain()
         return self.gate
 
     def seconds(self, time: int) -> float:
@@ -74,16 +81,22 @@ class Core:
             with self.gate:
                 self.world.clock.check_settled(SETTLE_PATIENCE)
 
-    def wait_until(self, is_done: Callable[[], bool], patience: int) -> bool:
-        """Whether `is_done`, which is asked inside the gate, came true in time.
+    def wait_until(
+        self,
+        is_done: Callable[[], bool],
+        patience: int,
+        longest_step: Callable[[], int] = lambda: _LONGEST_STEP,
+    ) -> bool:
+        """Whether `is_done`, which is asked inside the gate after each timer, came true in time.
 
         Work in flight is hurried. With none, a running clock waits for clients in real time.
         """
         with self.entered():
-            limit = self.world.clock.now + patience
+            # Since the hand-over, as a restore may change the clock meanwhile.
+            wait_ends = self.world.clock.now - self.time_origin + patience
         while True:
             with self.entered():
-                clock = self.world.clock
+                clock, limit = self.world.clock, self.time_origin + wait_ends
                 pause_at = clock.now + _LONGEST_STEP
                 while not is_done():
                     if clock.now >= limit:
@@ -92,10 +105,28 @@ class Core:
                     if self.on_real_network or is_idle or clock.now > pause_at:
                         break
                     deadline = clock.next_deadline()
-                    clock.run_until(limit if deadline is None else min(deadline, limit))
+                    until = min(limit, clock.now + longest_step())
+                    clock.run_until(until if deadline is None else min(deadline, until))
                 else:
                     return True
             time.sleep(_POLL_SECONDS)
+
+    def replace_world(self, world: World) -> None:
+        """Clients are dropped as at a reboot. `Hub.now` and the trace go on."""
+
+        def on_loop() -> None:
+            self.lan.server.disconnect_all()
+            with self.gate:
+                old, new = self.world.clock, world.clock
+                old.journal.restart(old.now, new.now)
+                new.journal, old.journal = old.journal, Journal()
+                self.time_origin += new.now - old.now
+                world.take_links_from(self.world)
+                self.world = world
+                self.gate.follow(new)
+                self.lan.attach(world.esp32)
+
+        self.loop.call(on_loop)
 
     def reboot(self) -> None:
         def on_loop() -> None:

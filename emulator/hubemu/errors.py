@@ -16,6 +16,14 @@ class NotSettled(HubError):
     """Work was still in flight when `settle` gave up."""
 
 
+class WaitTimeout(HubError):
+    """A device did not come to the state that `wait_for` was given."""
+
+
+class SnapshotError(HubError):
+    """A snapshot cannot be taken, read, written or used."""
+
+
 class ToolError(HubError):
     """The hub refused a tool call. `code` says why, and `details` is the whole refusal."""
 

@@ -23,6 +23,7 @@ class Gate:
         self._loop = loop
         self._lock = threading.RLock()
         self._depth = 0
+        self._holder: int | None = None
         self._closed = False
         self._failure: BaseException | None = None
         # The real time at which the virtual clock last showed its present value.
@@ -33,6 +34,7 @@ class Gate:
     def __enter__(self) -> None:
         self._lock.acquire()
         self._depth += 1
+        self._holder = threading.get_ident()
         if self._depth > 1:
             return
         try:
@@ -59,7 +61,18 @@ class Gate:
             if self.running and not self._depth:
                 self._plan_wake()
         finally:
+            if not self._depth:
+                self._holder = None
             self._lock.release()
+
+    @property
+    def is_held(self) -> bool:
+        """By this thread."""
+        return self._holder == threading.get_ident()
+
+    def follow(self, clock: Clock) -> None:
+        """From inside the gate."""
+        self._clock = clock
 
     def close(self) -> None:
         """On the loop's thread."""

@@ -5,11 +5,12 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .clock import Clock
+from .errors import HomeError
 from .home.bodies import Body, make_body
 from .home.description import DeviceEntry, Home, address_of, quantities_of, room_id
 from .home.kinds import State
 from .link import Link
-from .matter.network.home_network import HomeNetwork, address_on
+from .matter.network.home_network import DevicePort, HomeNetwork, address_on
 from .matter.trust import Factory, Trust
 from .thread.mesh import Mesh
 from .zigbee.air import Air
@@ -43,8 +44,17 @@ class Fixture(NamedTuple):
         }
         if isinstance(node, ZigbeeNode):
             return record | {"protocol": "zigbee", "address": address_of(entry)}
-        address = address_on(entry.via, address_of(entry))
+        address = _port_address(entry)
         return record | {"protocol": "matter", "address": address, "setupCode": node.setup_code}
+
+    def record_as_paired(self) -> dict[str, Any]:
+        """With its Matter `node`, which may have been paired under another ID than the home's."""
+        record = self.record()
+        if not isinstance(self.node, ZigbeeNode):
+            for fabric in self.node.fabrics:
+                if not self.node.fabrics.record(fabric.index)["outside"]:
+                    record["node"] = f"{fabric.node_id:016x}"
+        return record
 
     def is_commissioned(self) -> bool:
         return not isinstance(self.node, ZigbeeNode) and len(self.node.fabrics) > 0
@@ -55,38 +65,96 @@ def room_record(room: str | None) -> dict[str, str]:
 
 
 class House:
+    """`by_id` is in the home's order."""
+
     def __init__(self, clock: Clock, home: Home, saved: Saved, trust: Trust) -> None:
+        self.home = home
         self.air = Air(clock)
         self.mesh = Mesh(clock)
         self.network = HomeNetwork(clock, self.mesh)
         self.factory = Factory(trust, saved.get("factory", {}))
+        self.by_id: dict[str, Fixture] = {}
+        self.ids_by_name = {entry.name: entry.id for entry in home.devices}
         self._clock = clock
         self._random = trust.random
         self._matter_nodes: dict[str, MatterNode] = {}
-        placed: list[Fixture | Callable[[], Fixture]] = []
-        for entry in home.devices:
-            address = address_of(entry)
-            stored = saved["devices"].get(address, {})
-            body = make_body(clock, address, entry.name, entry.kind, quantities_of(entry))
-            if stored:
-                body.restore(stored["body"])
-            if entry.via == "zigbee":
-                placed.append(self._zigbee_fixture(entry, body, stored))
-            else:
-                placed.append(partial(self._matter_fixture, entry, body, stored))
-            _describe(entry, body, stored.get("described", {}))
+        placed = [
+            self._place(entry, saved["devices"].get(address_of(entry), {}))
+            for entry in home.devices
+        ]
         if "ram" not in saved:
             # Motors and Zigbee reporting go on. Matter nodes come later, as they start afresh.
             clock.restore_timers(saved["clock"])
-        self.fixtures = [each if isinstance(each, Fixture) else each() for each in placed]
+        for finish in placed:
+            fixture = finish()
+            self.by_id[fixture.entry.id] = fixture
 
     def power_on(self) -> None:
         for node in self._matter_nodes.values():
             node.boot()
 
     def resume(self, ram: Saved) -> None:
+        self.mesh.set_present(ram["thread"])
         for address, node in self._matter_nodes.items():
-            node.restore(ram[address])
+            node.restore(ram["nodes"][address])
+
+    def find(self, device_id: str, name: str | None = None) -> Fixture:
+        if device_id not in self.by_id:
+            raise HomeError(
+                f"{name or device_id!r} is not in the house: it was removed, or the snapshot that"
+                " was restored does not have it."
+            )
+        return self.by_id[device_id]
+
+    def add(self, entry: DeviceEntry) -> Fixture:
+        """New from the factory, and switched on."""
+        fixture = self.by_id[entry.id] = self._place(entry, {})()
+        self.ids_by_name[entry.name] = entry.id
+        self._list_devices()
+        if not isinstance(fixture.node, ZigbeeNode):
+            fixture.node.boot()
+        return fixture
+
+    def move(self, device_id: str, room: str | None) -> Fixture:
+        fixture = self.find(device_id)
+        self.by_id[device_id] = fixture._replace(entry=fixture.entry._replace(room=room))
+        self._list_devices()
+        return self.by_id[device_id]
+
+    def remove(self, device_id: str) -> None:
+        entry, _, _, node, _ = self.by_id.pop(device_id)
+        del self.ids_by_name[entry.name]
+        self._list_devices()
+        address = address_of(entry)
+        if isinstance(node, ZigbeeNode):
+            self.air.remove(node)
+            node.close()
+        else:
+            self._matter_nodes.pop(address).close()
+            self.network.unplug(_port_address(entry))
+        # Every part of a device has its address in the name of its timers.
+        self._clock.forget_owners(lambda owner: address in owner)
+
+    def take_links_from(self, other: "House") -> None:
+        for device_id in self.by_id.keys() & other.by_id.keys():
+            fixture = self.by_id[device_id]
+            link = renewed(other.by_id[device_id].link, fixture.link)
+            self.by_id[device_id] = fixture._replace(link=link)
+            if isinstance(fixture.node, ZigbeeNode):
+                fixture.node.link = link
+            else:
+                self.network.devices[_port_address(fixture.entry)].link = link
+
+    def power_cycle(self, device_id: str) -> None:
+        """Of a Matter device's node. Its body goes on."""
+        entry, body, link, node, furnishing = self.find(device_id)
+        assert furnishing is not None and not isinstance(node, ZigbeeNode)
+        node.close()
+        port = self.network.devices[_port_address(entry)]
+        node, refurnished = self._matter_node(entry, body, port, node.memory)
+        refurnished.invocations = furnishing.invocations
+        self.by_id[device_id] = Fixture(entry, body, link, node, refurnished)
+        node.boot()
 
     def save(self) -> Saved:
         devices = {
@@ -95,34 +163,60 @@ class House:
                 "body": each.body.save(),
                 "node": each.node.memory,
             }
-            for each in self.fixtures
+            for each in self.by_id.values()
         }
         return {"factory": self.factory.memory, "devices": devices}
 
     def save_ram(self) -> Saved:
-        return {address: node.save() for address, node in self._matter_nodes.items()}
+        nodes = {address: node.save() for address, node in self._matter_nodes.items()}
+        return {"thread": self.mesh.present, "nodes": nodes}
 
-    def _zigbee_fixture(self, entry: DeviceEntry, body: Body, saved: Saved) -> Fixture:
-        link = Link()
-        node = ZigbeeNode(self._clock, self.air, body, link, address_of(entry))
-        node.memory = saved.get("node", node.memory)
-        self.air.add(node)
-        return Fixture(entry, body, link, node, None)
+    def _list_devices(self) -> None:
+        self.home = self.home._replace(devices=tuple(each.entry for each in self.by_id.values()))
 
-    def _matter_fixture(self, entry: DeviceEntry, body: Body, saved: Saved) -> Fixture:
+    def _place(self, entry: DeviceEntry, stored: Saved) -> Callable[[], Fixture]:
+        """A Matter device has only its body until the result is called."""
+        address, link = address_of(entry), Link()
+        body = make_body(self._clock, address, entry.name, entry.kind, quantities_of(entry))
+        if stored:
+            body.restore(stored["body"])
+        if entry.via == "zigbee":
+            node = ZigbeeNode(self._clock, self.air, body, link, address)
+            node.memory = stored.get("node", node.memory)
+            self.air.add(node)
+            finish = partial(Fixture, entry, body, link, node, None)
+        else:
+            finish = partial(self._matter_fixture, entry, body, link, stored.get("node", {}))
+        _describe(entry, body, stored.get("described", {}))
+        return finish
+
+    def _matter_fixture(self, entry: DeviceEntry, body: Body, link: Link, memory: Saved) -> Fixture:
+        port = self.network.plug_in(entry.via, address_of(entry), link)
+        return Fixture(entry, body, link, *self._matter_node(entry, body, port, memory))
+
+    def _matter_node(
+        self, entry: DeviceEntry, body: Body, port: DevicePort, memory: Saved
+    ) -> "tuple[MatterNode, Furnishing]":
         from .matter.devices import furnish
         from .matter.node.node import Identity, Node
 
-        address, link = address_of(entry), Link()
-        node = self._matter_nodes[address] = Node(
-            self._clock,
-            self.network.plug_in(entry.via, address, link),
-            saved.get("node", {}),
-            self._random,
-            self.factory.credentials(),
-            Identity(address, entry.name, entry.kind, entry.via),
-        )
-        return Fixture(entry, body, link, node, furnish(node, entry, body))
+        address = address_of(entry)
+        identity = Identity(address, entry.name, entry.kind, entry.via)
+        node = Node(self._clock, port, memory, self._random, self.factory.credentials(), identity)
+        self._matter_nodes[address] = node
+        return node, furnish(node, entry, body)
+
+
+def renewed(link: Link, fresh: Link) -> Link:
+    """A link that users hold, made fit to stand in for a fresh one. Only its `trace` hook stays."""
+    for name in Link.__slots__:
+        if name != "trace":
+            setattr(link, name, getattr(fresh, name))
+    return link
+
+
+def _port_address(entry: DeviceEntry) -> str:
+    return address_on(entry.via, address_of(entry))
 
 
 def _describe(entry: DeviceEntry, body: Body, described: State) -> None:

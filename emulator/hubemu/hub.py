@@ -6,37 +6,29 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 from functools import cached_property
 from ipaddress import ip_address
-from random import Random, SystemRandom
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from .core import Core, refuse_if_real
+from .core import refuse_if_real
 from .device import Device
-from .errors import HubError
-from .esp32.loader import stock_image
+from .errors import HubError, SnapshotError
 from .esp32.settings import McpSupport, Settings
-from .home.description import HomeSource, load_home
-from .identity import KEY_VARIABLE, Identity
+from .home.description import HomeSource
+from .identity import KEY_VARIABLE
+from .keeper import FilePath, Keeper, trust_for
 from .lan.handshake import decode_key
 from .lan.listen import listen
-from .lan_port import LanPort
 from .link import Link
-from .loop import shared_loop
-from .matter.trust import Trust
 from .matter_hub import HubMatter, HubThread
 from .mcp_client import effect_identity
 from .spelling import choose
 from .state_folder import Address
 from .stored_hub import StoredHub
-from .template import cached_template, copy_of, prepare
 from .world import World
 
 if TYPE_CHECKING:
     from .faults import Fault, Faults
+    from .snapshot import Snapshot, SnapshotSource
     from .trace import Effect, Trace
-
-_DEFAULTS = Settings()
-
-FilePath = str | os.PathLike[str]
 
 
 class McpServer:
@@ -64,13 +56,14 @@ class Hub:
         clock: Literal["running", "frozen"] = "running",
         host: str = "127.0.0.1",
         port: int = 0,
-        boot_ms: int = 0,
+        boot_ms: int | None = None,
         *,
-        mcp: McpSupport = _DEFAULTS.mcp,
-        ledger_size: int = _DEFAULTS.ledger_size,
-        internal_bytes: int = _DEFAULTS.internal_bytes,
-        psram_bytes: int = _DEFAULTS.psram_bytes,
-        ezsp_version: int = _DEFAULTS.ezsp_version,
+        snapshot: "SnapshotSource | None" = None,
+        mcp: McpSupport | None = None,
+        ledger_size: int | None = None,
+        internal_bytes: int | None = None,
+        psram_bytes: int | None = None,
+        ezsp_version: int | None = None,
         state: FilePath | None = None,
         key: str | None = None,
         advertise: str | None = None,
@@ -80,8 +73,12 @@ class Hub:
     ) -> None:
         if clock not in ("running", "frozen"):
             raise HubError(f"clock is 'running' or 'frozen', not {clock!r}")
-        settings = Settings(boot_ms, mcp, ledger_size, internal_bytes, psram_bytes, ezsp_version)
-        settings.check()
+        if home is not None and snapshot is not None:
+            raise HubError("A snapshot has its own home. Give a home or a snapshot, not both.")
+        given = (boot_ms, mcp, ledger_size, internal_bytes, psram_bytes, ezsp_version)
+        named: Iterable[tuple[str, Any]] = zip(Settings._fields, given, strict=True)
+        choices = {name: value for name, value in named if value is not None}
+        Settings(**choices).check()
         given_key = None if key is None else decode_key(key)
         on_real_network = matter_interface is not None
         if clock == "frozen":
@@ -90,23 +87,25 @@ class Hub:
             from .matter.network.udp import UdpNetwork, check_interface
 
             check_interface(matter_interface)
-        trust = _given_trust(matter_roots, matter_attestation)
-        if trust is None and (state is not None or matter_interface is not None):
-            trust = Trust(SystemRandom())
+        trust = trust_for(matter_roots, matter_attestation, state is not None or on_real_network)
+        self._handles: dict[str, Device] = {}
         self.seed = int.from_bytes(os.urandom(4)) if seed is None else seed
         with ExitStack() as stack:
-            self._stored = None if state is None else stack.enter_context(StoredHub(state))
+            stored = None if state is None else stack.enter_context(StoredHub(state))
+            keeper = self._keeper = Keeper(choices, trust, stored)
             listener = listen(host, port)
             with ExitStack() as until_served:
                 until_served.enter_context(listener)
                 bound_host, self.port = listener.getsockname()[:2]
-                core = self._core = self._build(home, settings, given_key, trust, on_real_network)
+                core = keeper.build(home, snapshot, self.seed, given_key, on_real_network)
+                self._core, self._lan = core, core.lan
                 self._lan.serve(self._core.gate, self._world.esp32, listener)
                 until_served.pop_all()
             stack.callback(core.stop)
             if matter_interface is not None:
                 outside = UdpNetwork(matter_interface, core.loop, core.gate)
                 stack.callback(outside.close)
+                keeper.go_real()
                 with self._core.gate:
                     self._world.house.network.connect(outside)
             # Only now, or the first datagrams to a real network would be lost.
@@ -120,11 +119,12 @@ class Hub:
                 info = self._lan.device_info()
                 stack.callback(Advertisement(advertise or bound_host, self.port, info).close)
             self.save()
-            if self._stored is not None:
-                folder = self._stored.folder
+            if stored is not None:
+                folder = stored.folder
                 key_is_stored = folder.identity().key == self._lan.identity.key
                 folder.publish(Address(self.host, self.port, key_is_stored))
             stack.callback(self.save)
+            stack.callback(self._end_faults)
             self._cleanup = stack.pop_all()
 
     def __repr__(self) -> str:
@@ -168,14 +168,41 @@ class Hub:
 
     @property
     def devices(self) -> list[Device]:
-        return list(self._devices.values())
+        return [self._handle(entry.id) for entry in self._world.home.devices]
 
     def device(self, name_or_id: str) -> Device:
-        if name_or_id not in self._devices:
-            for device in self._devices.values():
-                if device.id == name_or_id:
-                    return device
-        return self._devices[choose("device", name_or_id, self._devices)]
+        ids = self._world.house.ids_by_name
+        if name_or_id in self._world.house.by_id and name_or_id not in ids:
+            return self._handle(name_or_id)
+        if name_or_id not in ids:
+            ids = ids.copy()  # Another thread may edit the home.
+        return self._handle(ids[choose("device", name_or_id, ids)])
+
+    def add_device(self, /, **keys: Any) -> Device:
+        """Put a device in the house and pair it. The keys are those of a home file's entry."""
+        from . import home_edits
+
+        with self._core.changing:
+            device = self._handle(home_edits.add(self._core, keys))
+        self.save()
+        return device
+
+    def move_device(self, device: Device | str, room: str | None) -> None:
+        from . import home_edits
+
+        with self._core.changing:
+            home_edits.move(self._core, self._id_of(device), room)
+        self.save()
+
+    def remove_device(self, device: Device | str) -> None:
+        """Unpair a device, and take it out of the house."""
+        from . import home_edits
+
+        with self._core.changing:
+            device_id = self._id_of(device)
+            home_edits.remove(self._core, device_id, self._end_faults)
+            self._handles.pop(device_id, None)
+        self.save()
 
     @property
     def uart(self) -> Link:
@@ -193,7 +220,7 @@ class Hub:
     def call(self, tool: str, /, **arguments: Any) -> dict[str, Any]:
         """The decoded result of an MCP tool. Raises `ToolError` if the hub refuses."""
         with self._core.entered():
-            return self._lan.client.call(tool, arguments)
+            return self._lan.call(tool, arguments)
 
     def new_effect(self) -> dict[str, str]:
         """`epoch` and `effectId` for one action, valid for 30 seconds of hub time."""
@@ -270,39 +297,26 @@ class Hub:
         """Each use of an effect ID, admitted or refused, oldest first."""
         return self.trace.effects()
 
+    def snapshot(self) -> "Snapshot":
+        """The hub and the house, once what is in flight has finished."""
+        return self._keeper.snapshot(self._refuse_if_faulty)
+
+    def restore(self, snapshot: "SnapshotSource") -> None:
+        """Become the snapshot's hub and house, at the same address and with the same key."""
+        self._keeper.restore(snapshot, self._end_faults)
+
     def save(self) -> None:
         """Write the state folder, if there is one. Closing does so too."""
-        if self._stored is not None:
-            self._stored.save(self._core.gate, self._world)
+        self._keeper.save()
 
-    def _build(
-        self,
-        source: HomeSource,
-        settings: Settings,
-        key: bytes | None,
-        trust: Trust | None,
-        on_real_network: bool,
-    ) -> Core:
-        """With no `trust`, Matter's keys are a template's and the seed's, fit only for tests."""
-        image, ezsp_version = stock_image(), settings.ezsp_version
-        if self._stored is None:
-            home, runs, identity = load_home(source), 0, Identity(key)
-            if trust is None:
-                template = cached_template(home, image, ezsp_version)
-            else:
-                template = prepare(home, image, ezsp_version, None, trust)
-        else:
-            assert trust is not None
-            home, template = self._stored.prepare(source, image, ezsp_version, trust)
-            runs, lasting = self._stored.runs, self._stored.folder.identity()
-            identity = Identity(key or lasting.key, lasting.mac)
-        # Counting runs keeps a fixed seed from bringing an old epoch back.
-        random = Random(f"{self.seed} {runs}")
-        loop = shared_loop()
-        self._lan = LanPort(loop, identity)
-        world = World(home, image, settings, copy_of(template), random, self._lan, trust)
-        world.check_installed("does not fit in the hub's PSRAM")
-        return Core(world, loop, self._lan, random, on_real_network)
+    def _refuse_if_faulty(self) -> None:
+        if "_faults" in vars(self) and self.faults:
+            names = ", ".join(dict.fromkeys(fault.name for fault in self.faults))
+            raise SnapshotError(f"A snapshot cannot hold a fault. End these first: {names}.")
+
+    def _end_faults(self, device_id: str | None = None) -> None:
+        if "_faults" in vars(self):
+            self._faults.end_all(device_id)
 
     @cached_property
     def _faults(self) -> "Faults":
@@ -314,21 +328,13 @@ class Hub:
     def _world(self) -> World:
         return self._core.world
 
-    @cached_property
-    def _devices(self) -> dict[str, Device]:
-        return {
-            fixture.entry.name: Device(fixture, self._core.gate, self._core.time_origin)
-            for fixture in self._world.fixtures
-        }
+    def _handle(self, device_id: str) -> Device:
+        fixture = self._world.house.find(device_id)
+        if device_id not in self._handles or self._handles[device_id]._body is not fixture.body:
+            self._handles[device_id] = Device(fixture, self._core.gate, self._core.time_origin)
+        return self._handles[device_id]
 
-
-def _given_trust(
-    roots: FilePath | Iterable[FilePath], attestation: FilePath | None
-) -> Trust | None:
-    paths = [roots] if isinstance(roots, str | os.PathLike) else list(roots)
-    if not paths and attestation is None:
-        return None
-    from .matter.attestation import load_credentials, load_roots
-
-    credentials = None if attestation is None else load_credentials(attestation)
-    return Trust(SystemRandom(), load_roots(paths), credentials)
+    def _id_of(self, device: Device | str) -> str:
+        if not isinstance(device, Device):
+            return self.device(device).id
+        return self._world.house.find(device.id, device.name).entry.id

@@ -112,18 +112,17 @@ class HubMatter:
         return matches[0]
 
     def _run(self, start: Callable[["Firmware"], int]) -> dict[str, Any]:
-        esp32 = self._core.world.esp32
         result: dict[str, Any] | None = None
 
         def is_done() -> bool:
             nonlocal result
-            if esp32.firmware is not firmware:
+            if self._core.world.esp32.firmware is not firmware:
                 result = {"error": "The hub restarted meanwhile."}
             result = result or firmware.matter_job(job)
             return result is not None
 
         with self._core.gate:
-            firmware = esp32.firmware
+            firmware = self._core.world.esp32.firmware
             job = start(firmware)
         try:
             self._core.wait_until(is_done, SETTLE_PATIENCE)

@@ -1,7 +1,7 @@
 """A folder that keeps one hub between runs, and tells other commands where it is running.
 
     identity.json   the LAN key and the MAC
-    world.cbor      the hub's flash, the radio's memory, the house and the home that was given
+    world.cbor      the hub's flash, the radio's memory, the house, its home and its provenance
     address.json    host and port, while the hub runs
     control.json    the control API's port and token, while `hubctl run` serves it
     lock            locked while the hub runs
@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 
 from .errors import HubError
 from .identity import Identity
+from .private_file import DRAFTS, write_private
 
 FORMAT = 1
 
@@ -132,6 +133,8 @@ class StateFolder:
         with self._file_errors():
             for name in ("address.json", "control.json"):
                 (self.path / name).unlink(missing_ok=True)
+            for draft in self.path.glob(DRAFTS):
+                draft.unlink(missing_ok=True)
 
     def _try_lock(self, patience: float) -> Any:
         import filelock
@@ -159,13 +162,8 @@ class StateFolder:
         self._write(name, json.dumps({"format": FORMAT} | content).encode())
 
     def _write(self, name: str, data: bytes) -> None:
-        draft = self.path / f"{name}.new"
         with self._file_errors():
-            with open(draft, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(self.path / name)
+            write_private(self.path / name, data)
 
     @contextmanager
     def _file_errors(self) -> Iterator[None]:

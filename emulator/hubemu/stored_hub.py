@@ -1,50 +1,65 @@
 """A hub that lives in a state folder: each run is a power cycle in the same house."""
 
 import os
-import threading
-from typing import Any, Self
+from typing import Self
 
 from .esp32.loader import Image
-from .gate import Gate
 from .home.description import Home, HomeSource, as_document, load_home
 from .matter.trust import Trust
+from .provenance import COPIED, PRIVATE, PROVENANCES, drop_matter_keys, evident_provenance
 from .state_folder import StateFolder
 from .template import prepare
 from .world import World
 
 
 class StoredHub:
+    """`runs` and `provenance` are as they were when the folder was claimed."""
+
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.folder = StateFolder(path)
         self.runs = 0
-        self._home_document: dict[str, Any] | None = None
-        self._saving = threading.Lock()
+        self.provenance = PRIVATE
+        self._demo: Home | None = None
 
     def __enter__(self) -> Self:
         self.folder.claim()
+        try:
+            self._read()
+        except BaseException:
+            self.folder.release()
+            raise
         return self
 
     def __exit__(self, *exception: object) -> None:
         self.folder.release()
 
     def prepare(
-        self, source: HomeSource, image: Image, ezsp_version: int, trust: Trust
+        self, source: HomeSource, image: Image, ezsp_version: int, trust: Trust, goes_real: bool
     ) -> tuple[Home, bytes]:
-        """The home and its template. With no source, the home given last time, or the demo."""
-        stored = self.folder.read_world()
+        """The home and its template. With no source, the home as it was last time, or the demo."""
+        stored, self._stored = self._stored, None
         if source is None and stored is not None:
             source = stored.get("home")
         home = load_home(source)
-        self._home_document = None if source is None else as_document(home)
+        self._demo = home if source is None else None
         if stored is None:
             return home, prepare(home, image, ezsp_version, None, trust)
         with self.folder.damage_in("world.cbor"):
-            self.runs = stored["runs"] + 1
+            if goes_real and self.provenance == COPIED:
+                drop_matter_keys(stored["world"])
             return home, prepare(home, image, ezsp_version, stored["world"], trust)
 
-    def save(self, gate: Gate, world: World) -> None:
-        with self._saving:
-            with gate:
-                content = {"runs": self.runs, "home": self._home_document}
-                encoded = self.folder.encode_world(content | {"world": world.save(ram=False)})
-            self.folder.write_world(encoded)
+    def encode(self, world: World, provenance: str) -> bytes:
+        # The demo is not written down until it is edited, so that it follows the release.
+        home = None if world.home is self._demo else as_document(world.home)
+        content = {"runs": self.runs, "home": home, "provenance": provenance}
+        return self.folder.encode_world(content | {"world": world.save(ram=False)})
+
+    def _read(self) -> None:
+        stored = self._stored = self.folder.read_world()
+        if stored is not None:
+            with self.folder.damage_in("world.cbor"):
+                self.runs = stored["runs"] + 1
+                self.provenance = stored.get("provenance") or evident_provenance(stored["world"])
+                if self.provenance not in PROVENANCES:
+                    raise ValueError("unknown provenance")

@@ -40,6 +40,13 @@ def prepare(
     return marshal.dumps(world.save(ram=True))
 
 
+def power_cycled(home: Home, image: Image, ezsp_version: int, stored: Saved) -> bytes:
+    """As `prepare`, but nothing is paired that was not."""
+    world = World(home, image, Settings(ezsp_version=ezsp_version), stored, Random(0), Unplugged())
+    world.settle_all()
+    return marshal.dumps(world.save(ram=True))
+
+
 def cached_template(home: Home, image: Image, ezsp_version: int) -> bytes:
     return _cached_template(_ByContent(home), image, ezsp_version)
 

@@ -1,21 +1,25 @@
 """One hub, its radio and its house on one clock, with no sockets and no threads."""
 
+from collections.abc import Iterable
 from random import Random
 
+from hubemu_cpc import CpcError
+
 from .clock import SECOND, Clock
-from .errors import HubError
+from .errors import HubError, SnapshotError
 from .esp32.board import Outlet, Wiring
 from .esp32.chip import Esp32
 from .esp32.loader import Image
 from .esp32.settings import Settings
 from .home.description import Home
-from .house import House, Saved
+from .house import Fixture, House, Saved, renewed
 from .matter.trust import Trust
 from .mg24.chip import Mg24, blank_nvm
 from .uart import Uart
 
 SETTLE_PATIENCE = 120 * SECOND
 _PAIRING_TIME_PER_DEVICE = 2 * SECOND
+_RECONNECTION_TIME = 30 * SECOND
 
 
 class World:
@@ -36,27 +40,54 @@ class World:
     ) -> None:
         saved = saved or _unboxed()
         trust = trust or Trust(random)
-        self.home = home
+        self.settings = settings
         self.clock = clock = Clock(saved["clock"]["now"])
         self.uart = uart = Uart(clock)
         self.house = house = House(clock, home, saved, trust)
-        self.fixtures = house.fixtures
         self.mg24 = Mg24(clock, uart, house.air, house.mesh, saved["radio"], settings.ezsp_version)
         roots = house.factory.trusted_roots
         wiring = Wiring(clock, uart, house.network.hub, random, trust.random, roots, outlet)
         self.esp32 = Esp32(wiring, image, saved["flash"], settings)
         ram = saved.get("ram")
         if ram is None:
-            self._expected: list[str] = []
             house.power_on()
             self.mg24.boot()
             self.esp32.boot()
         else:
-            self._expected = ram["expected"]
             house.resume(ram["house"])
             self.mg24.resume(ram["mg24"])
             self.esp32.resume(ram["esp32"])
             clock.restore_timers(saved["clock"])
+
+    @property
+    def home(self) -> Home:
+        return self.house.home
+
+    @property
+    def fixtures(self) -> list[Fixture]:
+        return list(self.house.by_id.values())
+
+    def take_links_from(self, other: "World") -> None:
+        self.uart.link = renewed(other.uart.link, self.uart.link)
+        self.house.take_links_from(other.house)
+
+    def settle_all(self) -> None:
+        """With time enough to pair every device."""
+        self.clock.settle(SETTLE_PATIENCE + _PAIRING_TIME_PER_DEVICE * len(self.house.by_id))
+
+    def come_to_rest(self) -> None:
+        """Settle, and wait for a lost radio, whose retries go on in the background."""
+        clock = self.clock
+        self.settle_all()
+        give_up_at = clock.now + (0 if self.uart.link.fault else _RECONNECTION_TIME)
+        while not self._is_radio_at_rest():
+            if clock.now >= give_up_at:
+                raise SnapshotError(
+                    "The hub has lost its radio, and a snapshot cannot hold the attempts to get it"
+                    " back. Call hub.uart.mend() first."
+                )
+            clock.run_until(clock.now + SECOND)
+            self.settle_all()
 
     def save(self, ram: bool) -> Saved:
         """Plain data, still shared with this world. Only a settled world can save its `ram`."""
@@ -68,7 +99,7 @@ class World:
         }
         if ram:
             saved["ram"] = {
-                "expected": self._expected,
+                "expected": list(self.esp32.firmware.installed()),
                 "house": self.house.save_ram(),
                 "esp32": self.esp32.save_ram(),
                 "mg24": self.mg24.save_ram(),
@@ -78,8 +109,7 @@ class World:
     def install(self) -> None:
         """Give the hub the home's device list, and wait while it pairs those that are new."""
         home, firmware = self.home, self.esp32.firmware
-        patience = SETTLE_PATIENCE + _PAIRING_TIME_PER_DEVICE * len(home.devices)
-        self.clock.settle(patience)
+        self.settle_all()
         installed = set(firmware.installed())
         # A device that left this hub for another controller no longer takes its printed code.
         fixtures = [
@@ -87,17 +117,25 @@ class World:
             for each in self.fixtures
             if each.entry.id in installed or not each.is_commissioned()
         ]
-        self._expected = [each.entry.id for each in fixtures]
         binding = {"tenant": home.tenant, "property": home.property}
         firmware.provision(binding, [each.record() for each in fixtures])
-        self.clock.settle(patience)
-        self.check_installed("did not pair")
+        self.settle_all()
+        self.check_installed((each.entry.id for each in fixtures), "did not pair")
 
-    def check_installed(self, problem: str) -> None:
-        missing = set(self._expected).difference(self.esp32.firmware.installed())
+    def check_installed(self, expected: Iterable[str], problem: str) -> None:
+        missing = set(expected).difference(self.esp32.firmware.installed())
         for entry in self.home.devices:
             if entry.id in missing:
                 raise HubError(f"{entry.name!r} {problem}.")
+
+    def _is_radio_at_rest(self) -> bool:
+        board = self.esp32.board
+        try:
+            board.radio.save()
+            self.mg24.save_ram()
+        except CpcError:
+            return False
+        return bool(board.zigbee.save()["ezsp"]["up"])
 
 
 def _unboxed() -> Saved:

@@ -1,0 +1,166 @@
+"""Where a hub's world comes from and goes to: homes, snapshots and the state folder."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable
+from random import Random, SystemRandom
+from typing import TYPE_CHECKING, Any
+
+from .core import Core
+from .esp32.loader import stock_image
+from .esp32.settings import Settings
+from .home.description import Home, HomeSource, load_home
+from .identity import Identity
+from .lan_port import LanPort
+from .loop import shared_loop
+from .matter.trust import Trust
+from .provenance import COPIED, PRIVATE, REAL, check_never_real, drop_matter_keys
+from .stored_hub import StoredHub
+from .template import cached_template, copy_of, prepare
+from .world import World
+
+if TYPE_CHECKING:
+    from .snapshot import Content, Snapshot, SnapshotSource
+
+FilePath = str | os.PathLike[str]
+
+
+class Keeper:
+    """The `choices` are the settings that the hub was given, which win over a snapshot's.
+
+    With no `trust`, Matter's keys are a template's and the seed's, fit only for tests.
+    """
+
+    _core: Core
+
+    def __init__(
+        self, choices: dict[str, Any], trust: Trust | None, stored: StoredHub | None
+    ) -> None:
+        self._choices = choices
+        self._trust = trust
+        self._stored = stored
+        self._provenance = PRIVATE if stored is None else stored.provenance
+        self._image = stock_image()
+        self._saving = threading.RLock()
+
+    def build(
+        self,
+        source: HomeSource,
+        snapshot: "SnapshotSource | None",
+        seed: int,
+        key: bytes | None,
+        goes_real: bool,
+    ) -> Core:
+        # Counting runs keeps a fixed seed from bringing an old epoch back.
+        origin = f"{seed} {0 if self._stored is None else self._stored.runs}"
+        if snapshot is None:
+            settings = Settings(**self._choices)
+            home, template = self._from_home(source, settings, goes_real)
+        else:
+            content, settings = self._open(snapshot)
+            home, template = content.home, self._from_snapshot(content, settings, goes_real)
+            origin += f" {content.salt}"
+            self._provenance = COPIED
+        random, loop = Random(origin), shared_loop()
+        lan = LanPort(loop, self._identity(key))
+        world = self._world(home, settings, template, random, lan)
+        self._core = Core(world, loop, lan, random, goes_real)
+        return self._core
+
+    def save(self) -> None:
+        self._write(None, self._provenance)
+
+    def go_real(self) -> None:
+        """Before the first datagram can leave."""
+        self._provenance = REAL
+        self.save()
+
+    def snapshot(self, check_faults: Callable[[], None]) -> "Snapshot":
+        from .snapshot import snapshot_of
+
+        core = self._core
+        with core.changing, self._saving:
+            with core.entered():
+                check_never_real(self._provenance, "be saved as a snapshot")
+                check_faults()
+                core.world.come_to_rest()
+                # Not drawn, or taking a snapshot would change the original's future.
+                snapshot = snapshot_of(core.world, salt=hash(core.random.getstate()[1]))
+            if self._provenance != COPIED:
+                self._write(None, COPIED)
+                self._provenance = COPIED
+        return snapshot
+
+    def restore(self, snapshot: "SnapshotSource", end_faults: Callable[[], None]) -> None:
+        core = self._core
+        with core.changing, self._saving:
+            with core.gate:
+                pass  # Raises if the hub is closed.
+            content, settings = self._open(snapshot)
+            template = content.template(self._image, settings.ezsp_version)
+            world = self._world(content.home, settings, template, core.random, core.lan)
+            self._write(world, COPIED)
+            self._provenance = COPIED
+            end_faults()
+            core.replace_world(world)
+
+    def _open(self, snapshot: "SnapshotSource") -> "tuple[Content, Settings]":
+        from .snapshot import content_of
+
+        check_never_real(self._provenance, "be restored from a snapshot")
+        content = content_of(snapshot)
+        return content, content.settings._replace(**self._choices)
+
+    def _from_home(
+        self, source: HomeSource, settings: Settings, goes_real: bool
+    ) -> tuple[Home, bytes]:
+        image, ezsp_version, trust = self._image, settings.ezsp_version, self._trust
+        if self._stored is not None:
+            assert trust is not None
+            return self._stored.prepare(source, image, ezsp_version, trust, goes_real)
+        home = load_home(source)
+        if trust is None:
+            return home, cached_template(home, image, ezsp_version)
+        return home, prepare(home, image, ezsp_version, None, trust)
+
+    def _from_snapshot(self, content: "Content", settings: Settings, goes_real: bool) -> bytes:
+        if not goes_real:
+            return content.template(self._image, settings.ezsp_version)
+        lasting = content.lasting()
+        drop_matter_keys(lasting)
+        return prepare(content.home, self._image, settings.ezsp_version, lasting, self._trust)
+
+    def _identity(self, key: bytes | None) -> Identity:
+        if self._stored is None:
+            return Identity(key)
+        lasting = self._stored.folder.identity()
+        return Identity(key or lasting.key, lasting.mac)
+
+    def _world(
+        self, home: Home, settings: Settings, template: bytes, random: Random, lan: LanPort
+    ) -> World:
+        saved = copy_of(template)
+        expected = saved["ram"]["expected"]
+        world = World(home, self._image, settings, saved, random, lan, self._trust)
+        world.check_installed(expected, "does not fit in the hub's PSRAM")
+        return world
+
+    def _write(self, world: World | None, provenance: str) -> None:
+        if self._stored is not None:
+            with self._saving:
+                with self._core.gate:
+                    encoded = self._stored.encode(world or self._core.world, provenance)
+                self._stored.folder.write_world(encoded)
+
+
+def trust_for(
+    roots: FilePath | Iterable[FilePath], attestation: FilePath | None, lasts: bool
+) -> Trust | None:
+    """Keys that `last`, in a state folder or on a real network, come from the operating system."""
+    paths = [roots] if isinstance(roots, str | os.PathLike) else list(roots)
+    if not paths and attestation is None:
+        return Trust(SystemRandom()) if lasts else None
+    from .matter.attestation import load_credentials, load_roots
+
+    credentials = None if attestation is None else load_credentials(attestation)
+    return Trust(SystemRandom(), load_roots(paths), credentials)

@@ -1,0 +1,175 @@
+"""`Snapshot`: a hub and its house at one moment. Its content has:
+
+home       as a home file's document
+settings   the hub's
+salt       a number that keeps a copy with the original's seed from repeating its epoch
+world      what survives a power cycle, as in a state folder. It opens in every later release
+ram        the rest, as CBOR bytes, with its own `format` and the `firmware` that it is from
+"""
+
+import marshal
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property, lru_cache
+from pathlib import Path
+from random import Random
+from typing import Any, Self
+
+import cbor2
+
+from . import snapshot_file
+from .errors import SnapshotError
+from .esp32.loader import Image, stock_image
+from .esp32.settings import Settings
+from .home.description import as_document, load_home
+from .house import Saved
+from .private_file import write_private
+from .spelling import shown
+from .template import Unplugged, copy_of, power_cycled
+from .world import World
+
+# Raise it with any change to what a part's `save` gives, or to what its timers mean.
+RAM_FORMAT = 1
+
+
+class Snapshot:
+    """It never changes, so any number of hubs can start from one. `bytes()` gives its file."""
+
+    def __init__(self, data: bytes) -> None:
+        if not isinstance(data, bytes | bytearray | memoryview):
+            raise SnapshotError(
+                f"Snapshot takes bytes, not {type(data).__name__}. For a file, use Snapshot.load."
+            )
+        self._data = bytes(data)
+        self._content = _tried_content(self._data)
+
+    def __bytes__(self) -> bytes:
+        return self._data
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Snapshot, (self._data,)
+
+    def __repr__(self) -> str:
+        return f"<Snapshot of {len(self._content.home.devices)} devices, {len(self._data)} bytes>"
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        with _about(path):
+            with open(path, "rb") as file:
+                data = file.read(snapshot_file.MAX_BYTES + 1)
+            return cls(data)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        with _about(path):
+            target = Path(os.path.realpath(path))
+            if target.exists() and not target.is_file():
+                raise SnapshotError("This is not an ordinary file.")
+            write_private(target, self._data)
+
+    @property
+    def resumes(self) -> bool:
+        """False if it is from another release or firmware, and so opens as a power cycle."""
+        return self._content.resumed is not None
+
+    @cached_property
+    def _content(self) -> "Content":
+        return Content(self._data)
+
+
+SnapshotSource = Snapshot | str | os.PathLike[str]
+
+
+class Content:
+    def __init__(self, data: bytes) -> None:
+        content = snapshot_file.decode(data)
+        self.home = load_home(dict(content["home"]))
+        self.settings = Settings(**content["settings"])
+        self.settings.check()
+        self.salt = int(content["salt"])
+        self._lasting = marshal.dumps(content["world"])
+        self._ram = content["ram"]
+        self._power_cycled: dict[tuple[Image, int], bytes] = {}
+
+    def lasting(self) -> Saved:
+        return copy_of(self._lasting)
+
+    def template(self, image: Image, ezsp_version: int) -> bytes:
+        chips = (image, ezsp_version)
+        if chips == (stock_image(), self.settings.ezsp_version) and self.resumed is not None:
+            return self.resumed
+        if chips not in self._power_cycled:
+            self._power_cycled[chips] = power_cycled(self.home, *chips, self.lasting())
+        return self._power_cycled[chips]
+
+    @cached_property
+    def resumed(self) -> bytes | None:
+        """The template with the saved RAM, if this release can run on from that."""
+        image = stock_image()
+        # A part that cannot read its RAM is no reason to lose the house.
+        with suppress(Exception):
+            if (self._ram["format"], self._ram["firmware"]) == (RAM_FORMAT, image.sha256):
+                ram = snapshot_file.decode_plain(self._ram["saved"])
+                template = marshal.dumps(self.lasting() | {"ram": ram})
+                self._world(template)
+                return template
+        return None
+
+    def rehearse(self) -> None:
+        """A reboot has the hub use every record and read every device."""
+        world = self._world(self.template(stock_image(), self.settings.ezsp_version))
+        world.esp32.reboot()
+        world.settle_all()
+
+    def _world(self, template: bytes) -> World:
+        settings = Settings(ezsp_version=self.settings.ezsp_version)
+        return World(self.home, stock_image(), settings, copy_of(template), Random(0), Unplugged())
+
+
+def snapshot_of(world: World, salt: int) -> Snapshot:
+    """The world must be at rest."""
+    saved = world.save(ram=True)
+    ram = {
+        "format": RAM_FORMAT,
+        "firmware": world.esp32.image.sha256,
+        "saved": cbor2.dumps(saved.pop("ram")),
+    }
+    described = {"home": as_document(world.home), "settings": world.settings._asdict()}
+    # What has just been written needs no rehearsal.
+    snapshot = Snapshot.__new__(Snapshot)
+    snapshot._data = snapshot_file.encode(described | {"salt": salt, "world": saved, "ram": ram})
+    return snapshot
+
+
+def content_of(source: SnapshotSource) -> Content:
+    return (source if isinstance(source, Snapshot) else Snapshot.load(source))._content
+
+
+@lru_cache(maxsize=8)
+def _tried_content(data: bytes) -> Content:
+    try:
+        content = Content(data)
+        content.rehearse()
+    except SnapshotError:
+        raise
+    except Exception as error:
+        # Only its type: the text might quote a key.
+        raise SnapshotError(
+            f"This snapshot is damaged: no hub can start from it ({type(error).__name__})."
+        ) from None
+    return content
+
+
+@contextmanager
+def _about(path: object) -> Iterator[None]:
+    if not isinstance(path, str | os.PathLike):
+        given = "bytes" if isinstance(path, bytes) else shown(path)
+        raise SnapshotError(f"A snapshot's file is given by its path, not {given}.")
+    try:
+        yield
+    except OSError as error:
+        raise SnapshotError(f"{path}: {error.strerror}.") from None
+    except ValueError:
+        raise SnapshotError(f"{shown(path)} is not a usable path.") from None
+    except SnapshotError as error:
+        raise SnapshotError(f"{path}: {error}") from None

@@ -1,0 +1,75 @@
+"""A snapshot as bytes: one CBOR map, whose first three members every format keeps in place.
+
+kind      "hubemu snapshot"
+format    a number below 24
+sha256    of the rest of the file, which is checked before any of it is decoded
+content   see `snapshot.py`
+"""
+
+from hashlib import sha256
+from typing import Any
+
+import cbor2
+
+from .errors import SnapshotError
+
+FORMAT = 1
+MAX_BYTES = 64 * 2**20
+
+_START = b"\xa4\x64kind\x6fhubemu snapshot\x66format"
+_DIGEST_KEY = b"\x66sha256\x58\x20"
+_CONTENT_KEY = b"\x67content"
+_LAST_FORMAT = 23
+_MAX_DEPTH = 64
+_SCALARS = {type(None), bool, int, float, str, bytes}
+
+
+def encode(content: dict[str, Any]) -> bytes:
+    rest = _CONTENT_KEY + cbor2.dumps(content)
+    data = _START + bytes([FORMAT]) + _DIGEST_KEY + sha256(rest).digest() + rest
+    _check_size(data)
+    return data
+
+
+def decode(data: bytes) -> Any:
+    if not data.startswith(_START):
+        raise SnapshotError("This is not a hubemu snapshot.")
+    _check_size(data)
+    number, sealed = data[len(_START) : len(_START) + 1], data[len(_START) + 1 :]
+    if number and FORMAT < number[0] <= _LAST_FORMAT:
+        raise SnapshotError(
+            f"This snapshot is from a newer release of hubemu: it has format {number[0]},"
+            f" and this release reads {FORMAT}."
+        )
+    rest = sealed[len(_DIGEST_KEY) + sha256().digest_size :]
+    seal = _DIGEST_KEY + sha256(rest).digest()
+    if number != bytes([FORMAT]) or not sealed.startswith(seal + _CONTENT_KEY):
+        raise SnapshotError("This snapshot is damaged: it was cut short or changed.")
+    return decode_plain(rest.removeprefix(_CONTENT_KEY))
+
+
+def decode_plain(data: bytes) -> Any:
+    """Raises for the objects and shared references that CBOR's tags can make."""
+    value = cbor2.loads(data)
+    level, budget = [value], len(data)
+    for _ in range(_MAX_DEPTH):
+        inner: list[Any] = []
+        for each in level:
+            if type(each) is dict:
+                inner += each.keys()
+                inner += each.values()
+            elif type(each) in (list, tuple):
+                inner += each
+            elif type(each) not in _SCALARS:
+                raise ValueError("not plain data")
+            if len(inner) > budget:
+                raise ValueError("more values than bytes")
+        if not inner:
+            return value
+        level, budget = inner, budget - len(inner)
+    raise ValueError("nested too deep")
+
+
+def _check_size(data: bytes) -> None:
+    if len(data) > MAX_BYTES:
+        raise SnapshotError(f"A snapshot has at most {MAX_BYTES // 2**20} MiB.")
