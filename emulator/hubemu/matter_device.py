@@ -1,6 +1,6 @@
 """A test's handle on the Matter side of a device: any attribute, event or command."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine, Generator
 from copy import deepcopy
 from functools import partial
 from typing import Any, NamedTuple
@@ -151,12 +151,11 @@ class MatterDevice:
             found = server.plan.attribute(as_key(attribute))
             value = _checked(server, found, value)
             fitting = self._furnishing.fittings.get(server.endpoint)
-            facet = fitting.facets.get(server.plan.name) if fitting else None
-            if facet is None or found.name not in facet.views:
+            if fitting is None:
                 server.set(found.id, value)
                 return
             try:
-                facet.stage(found.name, value, misreport)
+                fitting.set(server.plan.name, found.name, value, misreport)
             except HomeError as error:
                 raise HomeError(f"{error} To have it say so anyway, pass misreport=True.") from None
 
@@ -213,7 +212,7 @@ class MatterDevice:
         information = keys["attributes"].setdefault(_BRIDGED_INFORMATION, {})
         label = model.cluster(_BRIDGED_INFORMATION).attribute("NodeLabel").type
         try:
-            label.check(name or "")
+            label.check("" if name is None else name)
         except model.BadValue:
             raise HomeError("A bridged device's name is text of at most 32 bytes.") from None
         information["NodeLabel"] = name or information.get("NodeLabel", kind[:32])
@@ -222,7 +221,7 @@ class MatterDevice:
 
     def remove_endpoint(self, number: int) -> None:
         with self._gate:
-            self._furnishing.remove_bridged(number)
+            self._furnishing.remove_bridged(_endpoint_number(number))
 
     def _server(self, cluster: Key, endpoint: int | None) -> ClusterServer:
         if endpoint is None:
@@ -232,7 +231,7 @@ class MatterDevice:
             if not having:
                 raise HomeError(f"{self._name!r} has no {wanted.name} cluster.")
             endpoint = min(having, key=lambda number: (number == 0, number))
-        return self._data.cluster(endpoint, as_key(cluster))
+        return self._data.cluster(_endpoint_number(endpoint), as_key(cluster))
 
     def _run(
         self,
@@ -243,7 +242,10 @@ class MatterDevice:
         caller: Caller,
     ) -> Fields | None:
         try:
-            response = handler(_Fields(deepcopy(fields)))
+            response: Any = handler(_Fields(deepcopy(fields)))
+            if isinstance(response, Coroutine | Generator):
+                response.close()
+                raise HubError("A handler is a plain function, with no `async` and no `yield`.")
             if command.response is not None:
                 checked: Fields = _checked(server, command.response, response or {})
                 return checked
@@ -256,6 +258,12 @@ class MatterDevice:
             # Raised once the command has been answered, so that no exchange is left half done.
             self._failures.post("handler", 0, error)
             raise statuses.StatusError(statuses.FAILURE) from None
+
+
+def _endpoint_number(given: object) -> int:
+    if type(given) is not int:
+        raise HomeError(f"An endpoint is a whole number, not {shown(given)}.")
+    return given
 
 
 def _checked(

@@ -94,9 +94,14 @@ class Dimmable(Body):
 class Lock(Body):
     _BOLT_TIME = 1_500 * MS
 
+    def restore(self, saved: dict[str, Any]) -> None:
+        super().restore(saved)
+        if "turning" in self.inner:
+            self._timers.set("bolt", self._BOLT_TIME)
+
     def _carry_out(self, capability: str, key: str, value: Any) -> None:
         if capability == "lock":
-            self.inner["target"] = value
+            self.inner.update(target=value, turning=True)
             self._timers.set("bolt", self._BOLT_TIME)
         else:
             super()._carry_out(capability, key, value)
@@ -104,9 +109,11 @@ class Lock(Body):
     def _after_set(self, capability: str, key: str, value: Any) -> None:
         if key == "locked":
             self._timers.cancel("bolt")
+            self.inner.pop("turning", None)
 
     def _motor_step(self) -> None:
         self.state["lock"]["locked"] = self.inner["target"]
+        self.inner.pop("turning", None)
 
 
 class Cover(Body):

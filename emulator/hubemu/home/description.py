@@ -187,6 +187,11 @@ def _read_device(item: Item, tenant: str, property_id: str) -> DeviceEntry:
         entry = entry._replace(kind=kind, **keys)
     if "state" in fields:
         entry = entry._replace(state=_read_state(fields["state"], entry))
+        if entry.attributes:
+            from ..matter.devices import blueprint_of
+            from .matter_keys import refuse_contradictions
+
+            refuse_contradictions(item, blueprint_of(entry), entry.attributes, entry.state)
     return entry
 
 

@@ -1,6 +1,6 @@
 """The keys of a device that is given by its Matter type. All that they name is checked here."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
@@ -9,14 +9,19 @@ from ..clock import Clock
 from ..document import Item
 from ..errors import HomeError
 from ..matter import model
+from ..matter.devices.behaviour import View
 from ..matter.devices.blueprint import ROOT_NODE, Blueprint, blueprint_for
+from ..matter.model.composition import element_name
 from ..matter.model.names import Directory
 from ..spelling import shown
 from .bodies import make_body
+from .kinds import State
 
 # What one line of the file asks for: its key, a cluster, and names within that.
 _Wish = tuple[Item, str, str, list[str]]
 _Finder = Callable[[model.Cluster, Any], str]
+
+_STRUCTURE = ("DeviceTypeList", "ServerList", "ClientList", "PartsList")
 
 
 def as_key(given: Any) -> Any:
@@ -41,7 +46,7 @@ def read_matter_keys(
         (item, "clusters", _named(item, "A cluster", model.cluster).name, [])
         for item in _listed(fields.get("clusters"))
     ]
-    for key, find in (("features", _feature), ("elements", _element)):
+    for key, find in (("features", _feature), ("elements", element_name)):
         if key in fields:
             wishes += _wishes(fields[key], key, find, types, wishes)
     with fields["matter_type"].blamed():
@@ -68,11 +73,6 @@ def _listed(item: Item | None) -> list[Item]:
 
 def _feature(cluster: model.Cluster, key: Any) -> str:
     return cluster.feature(key).code
-
-
-def _element(cluster: model.Cluster, key: Any) -> str:
-    named = ((each.name, each.name) for each in cluster.elements)
-    return Directory(f"{cluster.name} element", {}, named).choose(key)
 
 
 def _wishes(
@@ -141,7 +141,38 @@ def _attributes(item: Item, blueprint: Blueprint) -> dict[str, dict[str, Any]]:
         if plan.name in attributes:
             raise given.error(f"{plan.name} is given twice.")
         attributes[plan.name] = _values(values, endpoint, plan)
+    refuse_contradictions(item, blueprint, attributes, {})
     return attributes
+
+
+def refuse_contradictions(
+    item: Item, blueprint: Blueprint, attributes: Mapping[str, dict[str, Any]], state: State
+) -> None:
+    """Of two starting values for one physical value, one would be lost without a word."""
+    claims = {
+        (blueprint, capability, key): ("state", value)
+        for capability, values in state.items()
+        for key, value in values.items()
+    }
+    for cluster, values in attributes.items():
+        endpoint, plan = blueprint.first_with(cluster)
+        for attribute, value in values.items():
+            view = endpoint.view(plan.id, attribute)
+            # A part of a colour, or a fan's band of speeds, leaves room for other values.
+            if view is None or view.key == "color" or attribute == "FanMode":
+                continue
+            physical = _physical(endpoint, view, value)
+            quantity = endpoint, view.capability, view.key
+            other, claimed = claims.setdefault(quantity, (attribute, physical))
+            if claimed != physical:
+                raise item.error(
+                    f"{other} and {attribute} disagree about {view.capability}.{view.key}, "
+                    "which is one value. Give only one of them."
+                )
+
+
+def _physical(endpoint: Blueprint, view: View, value: Any) -> Any:
+    return view.checked(make_body(Clock(), "", "", "", endpoint.quantities), value)[view.key]
 
 
 def _values(item: Item, endpoint: Blueprint, plan: model.ClusterPlan) -> dict[str, Any]:
@@ -153,6 +184,8 @@ def _values(item: Item, endpoint: Blueprint, plan: model.ClusterPlan) -> dict[st
                 f"This device's {plan.name} has no {attribute.name}. "
                 f"Ask for it with `elements: [{attribute.name}]`."
             )
+        if plan.name == "Descriptor" and attribute.name in _STRUCTURE:
+            raise given.error(f"{attribute.name} follows from the device's type and clusters.")
         if plan.attributes[attribute.id] in items:
             raise given.error(f"{attribute.name} is given twice.")
         items[plan.attributes[attribute.id]] = value
@@ -167,9 +200,7 @@ def _values(item: Item, endpoint: Blueprint, plan: model.ClusterPlan) -> dict[st
             attribute.type.check(values[attribute.id], context)
         if view := endpoint.view(plan.id, attribute.name):
             with value.blamed():
-                view.checked(
-                    make_body(Clock(), "", "", "", endpoint.quantities), values[attribute.id]
-                )
+                _physical(endpoint, view, values[attribute.id])
     return {attribute.name: values[attribute.id] for attribute in items}
 
 

@@ -57,7 +57,8 @@ class View:
 class Behaviour:
     """Of several views of one attribute, the first that applies is used.
 
-    Only the views are left if the body lacks the capability that the behaviour `needs`.
+    None of it applies if the body lacks the capability that the behaviour `needs`.
+    `writes` replace the storing of what a controller writes, and `sets` of what a user sets.
     `after_change` runs whenever the body was touched, with the attributes that changed.
     """
 
@@ -67,6 +68,7 @@ class Behaviour:
         *,
         needs: str | None = None,
         writes: Mapping[str, Callable[["Facet", Any], None]] | None = None,
+        sets: Mapping[str, Callable[["Facet", Any], None]] | None = None,
         commands: Mapping[str, Command] | None = None,
         on_start: Callable[["Facet"], None] | None = None,
         after_change: Callable[["Facet", list[str]], None] | None = None,
@@ -76,6 +78,7 @@ class Behaviour:
         self.views = views
         self.needs = needs
         self.writes = writes or {}
+        self.sets = sets or {}
         self.commands = commands or {}
         self.on_start = on_start
         self.after_change = after_change

@@ -7,6 +7,7 @@ from .facet import Facet
 
 _CLOSED = 10_000
 _OPERATIONAL, _LIFT_AWARE, _TILT_AWARE = 0x01, 0x08, 0x10
+_LED_FEEDBACK = 0x08
 
 
 def _to_closure(position: int) -> int:
@@ -69,6 +70,13 @@ def _go_to_lift(facet: Facet, fields: Fields, caller: object) -> None:
     facet.body.command("cover", "position", position)
 
 
+def _write_mode(facet: Facet, mode: int) -> None:
+    # A reversed motor, calibration and maintenance are not modelled.
+    if mode & ~_LED_FEEDBACK:
+        raise StatusError(FAILURE)
+    facet.server.set("Mode", mode)
+
+
 COVER = Behaviour(
     [
         shows("CurrentPositionLiftPercent100ths", "cover", "position", _to_closure, _to_position),
@@ -89,6 +97,7 @@ COVER = Behaviour(
             lambda body, status: {"calibrated": bool(status & _OPERATIONAL)},
         ),
     ],
+    writes={"Mode": _write_mode},
     commands={
         "UpOrOpen": _all_the_way("open", 0),
         "DownOrClose": _all_the_way("close", _CLOSED),

@@ -45,7 +45,7 @@ class Fitting:
         for cluster, values in sorted(attributes.items()):
             for attribute, value in sorted(values.items()):
                 if (attribute, value) not in described.get(cluster, {}).items():
-                    self._describe(cluster, attribute, value)
+                    self.set(cluster, attribute, value)
         self.memory["described"] = attributes
 
     def dismantle(self) -> None:
@@ -62,10 +62,13 @@ class Fitting:
             self.body.on_change = self._follow_body
         self._follow_body()
 
-    def _describe(self, cluster: str, attribute: str, value: Any) -> None:
+    def set(self, cluster: str, attribute: str, value: Any, misreport: bool = False) -> None:
+        """Change an attribute from within."""
         facet = self.facets.get(cluster)
         if facet is not None and attribute in facet.views:
-            facet.stage(attribute, value, misreport=False)
+            facet.stage(attribute, value, misreport)
+        elif facet is not None and attribute in facet.behaviour.sets:
+            facet.behaviour.sets[attribute](facet, value)
         else:
             self.data.cluster(self.number, cluster).set(attribute, value)
 

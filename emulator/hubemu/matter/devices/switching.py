@@ -27,6 +27,7 @@ def _count_down(facet: Facet) -> None:
 
 IDENTIFY = Behaviour(
     writes={"IdentifyTime": _identify},
+    sets={"IdentifyTime": _identify},
     commands={"Identify": lambda facet, fields, caller: _identify(facet, fields["IdentifyTime"])},
     on_start=lambda facet: facet.wake_in(SECOND if "until" in facet.memory else None),
     on_timer=_count_down,

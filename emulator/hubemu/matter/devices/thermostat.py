@@ -12,19 +12,36 @@ _COOL_ONLY = 1
 _MODE_NAMES = {number: name for name, number in units.SYSTEM_MODES.items()}
 
 
-def _within_limits(facet: Facet, side: str, setpoint: int) -> int:
+def _limits(facet: Facet, side: str, prefix: str = "") -> tuple[int, int]:
     widest = units.LOWEST_SETPOINT, units.HIGHEST_SETPOINT
-    for prefix in ("", "Abs"):
-        lowest = facet.get_or(f"{prefix}Min{side}SetpointLimit", widest[0])
-        highest = facet.get_or(f"{prefix}Max{side}SetpointLimit", widest[1])
-        setpoint = clamp(setpoint, lowest, highest)
-    return clamp(setpoint, *widest)
+    lowest = facet.get_or(f"{prefix}Min{side}SetpointLimit", widest[0])
+    highest = facet.get_or(f"{prefix}Max{side}SetpointLimit", widest[1])
+    return clamp(lowest, *widest), clamp(highest, *widest)
+
+
+def _within_limits(facet: Facet, side: str, setpoint: int) -> int:
+    return clamp(clamp(setpoint, *_limits(facet, side)), *_limits(facet, side, "Abs"))
 
 
 def _write_setpoint(side: str, facet: Facet, setpoint: int) -> None:
     if setpoint != _within_limits(facet, side, setpoint):
         raise StatusError(CONSTRAINT_ERROR)
     facet.carry_out(_SETPOINTS[side], setpoint)
+
+
+def _write_limit(side: str, end: str, facet: Facet, limit: int) -> None:
+    """The setpoint moves as far as it must to stay within the limits."""
+    lowest, highest = _limits(facet, side, "Abs")
+    if end == "Min":
+        highest = min(highest, _limits(facet, side)[1])
+    else:
+        lowest = max(lowest, _limits(facet, side)[0])
+    if not lowest <= limit <= highest:
+        raise StatusError(CONSTRAINT_ERROR)
+    facet.server.set(f"{end}{side}SetpointLimit", limit)
+    setpoint = facet.get(_SETPOINTS[side])
+    if (allowed := _within_limits(facet, side, setpoint)) != setpoint:
+        facet.carry_out(_SETPOINTS[side], allowed)
 
 
 def _write_mode(facet: Facet, mode: int) -> None:
@@ -52,6 +69,11 @@ THERMOSTAT = Behaviour(
     writes={
         "SystemMode": _write_mode,
         **{attribute: partial(_write_setpoint, side) for side, attribute in _SETPOINTS.items()},
+        **{
+            f"{end}{side}SetpointLimit": partial(_write_limit, side, end)
+            for side in _SETPOINTS
+            for end in ("Min", "Max")
+        },
     },
     commands={"SetpointRaiseLower": _raise_or_lower},
 )

@@ -14,7 +14,7 @@ fit is a `BadValue`.
 from .clusters import Cluster, cluster, clusters, find_cluster
 from .composition import compose
 from .containers import Field, List, Struct
-from .device_types import DeviceType, device_type, device_types, find_device_type
+from .device_types import DeviceType, device_type, device_types
 from .elements import ADMINISTER, MANAGE, OPERATE, VIEW, Attribute, Command, Event, Feature
 from .expressions import Context
 from .plans import ClusterPlan, EndpointPlan
@@ -49,5 +49,4 @@ __all__ = [
     "device_type",
     "device_types",
     "find_cluster",
-    "find_device_type",
 ]

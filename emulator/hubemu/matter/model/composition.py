@@ -46,7 +46,7 @@ def compose(
     return _compose(
         found,
         frozenset((each.id, each.feature(key).code) for each, keys in codes for key in keys),
-        frozenset((each.id, _element_name(each, key)) for each, keys in names for key in keys),
+        frozenset((each.id, element_name(each, key)) for each, keys in names for key in keys),
         frozenset(
             [("server", each.id) for each in servers]
             + [("client", cluster(key).id) for key in _several(clients)]
@@ -64,7 +64,7 @@ def _conditions_of(types: tuple[DeviceType, ...]) -> list[str]:
     return [name for each in (base_type(), *types) for name in each.conditions]
 
 
-def _element_name(owner: Cluster, key: Key) -> str:
+def element_name(owner: Cluster, key: Key) -> str:
     named = ((each.name, each.name) for each in owner.elements)
     return Directory(f"{owner.name} element", {}, named).choose(key)
 

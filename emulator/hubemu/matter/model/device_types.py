@@ -55,10 +55,5 @@ def device_type(key: Key) -> DeviceType:
     return _load(table.directory("device type").choose(key))
 
 
-def find_device_type(key: Key) -> DeviceType | None:
-    number = table.directory("device type").find(key)
-    return None if number is None else _load(number)
-
-
 def device_types() -> list[DeviceType]:
     return [_load(number) for number in table.ids("device type")]

@@ -60,8 +60,6 @@ class Attribute(Element):
         self.writable = "W" in self._access
         self.read_privilege = privileges[0]
         self.write_privilege = max(privileges[-1], OPERATE)
-        self.persistent = "N" in self.qualities
-        self.fixed = "F" in self.qualities
         self.changes_omitted = "C" in self.qualities
         self.atomic = "T" in self.qualities
         # The standard's default, which may not fit an endpoint. See `ClusterPlan.defaults`.

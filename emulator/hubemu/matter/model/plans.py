@@ -67,9 +67,6 @@ class ClusterPlan(Elements):
         self.generated = {each.id: each for each in sorted(responses, key=lambda each: each.id)}
         self._present = present
 
-    def has_feature(self, key: Key) -> bool:
-        return self.cluster.feature(key).code in self.features
-
     def context(self, read: Callable[[int], Any] | None = None) -> Context:
         """For `DataType.check`. `read` gives a present attribute's value by ID, else its default.
 

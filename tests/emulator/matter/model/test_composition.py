@@ -46,7 +46,7 @@ def test_names_are_forgiving_and_errors_suggest():
     assert model.device_type("On/Off Plug-in Unit").id == 0x10A
     assert model.cluster("PM2.5 Concentration Measurement").id == 0x42A
     assert model.cluster(6).feature("lighting") is model.cluster("on off").feature("LT")
-    assert model.find_cluster(0xFFF1FC00) is model.find_device_type(0xFFF10001) is None
+    assert model.find_cluster(0xFFF1FC00) is None
     with pytest.raises(HomeError, match="Did you mean 'LaundryWasher'"):
         model.device_type("Laundry Wusher")
     with pytest.raises(HomeError, match="No OnOff attribute has the ID 0x7"):
@@ -114,7 +114,7 @@ def test_a_type_makes_features_and_elements_mandatory_and_narrows_constraints():
     assert "TriggerEffect" not in names(compose("Door Lock").server("Identify").commands)
     assert "CopySceneResponse" in names(light.server("ScenesManagement").generated)
     level = light.server("LevelControl")
-    assert level.feature_map == 3 and level.has_feature("Lighting")
+    assert level.feature_map == 3 and "LT" in level.features
     assert (default(level, "MinLevel"), default(level, "MaxLevel")) == (1, 254)
     with pytest.raises(model.OutOfRange, match="1 to 254"):
         level.attribute("CurrentLevel").type.check(0)
@@ -220,7 +220,7 @@ def test_required_types_become_parts_under_their_parents_rules():
         {"BAT", "RECHG"},
     ]
     assert "BatCapacity" in names(sources[1].server("PowerSource").attributes)
-    assert all(part.server("Descriptor").has_feature("TagList") for part in sources)
+    assert all("TAGLIST" in part.server("Descriptor").features for part in sources)
     assert len(parts) == 5
 
 
