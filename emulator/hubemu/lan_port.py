@@ -59,6 +59,7 @@ class LanPort:
         self.meddlers: list[Meddler] = []
         # While there are any, clients are turned away, and the first is told.
         self.on_turned_away: list[Callable[[], None]] = []
+        self.on_key_change: Callable[[], None] = lambda: None
         self._keys = [identity.key]
         # Resets that the loop has yet to carry out. Until then, the clients are not served.
         self._resets_due = 0
@@ -184,6 +185,7 @@ class LanPort:
         if self.identity.key is not self._keys[-1]:
             self.identity.key = self._keys[-1]
             self.reset_clients()
+            self.on_key_change()
 
     def _require_service(self) -> None:
         self._esp32.require_power()

@@ -27,7 +27,7 @@ class Link:
         self.medium: Sequence[Damage] = ()
         self.delays: list[Callable[[Direction], int]] = []
         self.outages = 0
-        self.reset()
+        self._held_until = {FROM_HUB: 0, TO_HUB: 0}
 
     def cut(self) -> None:
         """Lose everything, in both directions."""
@@ -35,10 +35,6 @@ class Link:
 
     def mend(self) -> None:
         self.fault = None
-
-    def reset(self) -> None:
-        """For use under another clock."""
-        self._held_until = {FROM_HUB: 0, TO_HUB: 0}
 
     def arrival(self, direction: Direction, due: int) -> int:
         """When something arrives that would otherwise be `due`. It overtakes nothing delayed."""
