@@ -122,6 +122,7 @@ class Core:
                 new.journal, old.journal = old.journal, Journal()
                 self.time_origin += new.now - old.now
                 world.take_links_from(self.world)
+                self.world.close()
                 self.world = world
                 self.gate.follow(new)
                 self.lan.attach(world.esp32)
@@ -145,6 +146,7 @@ class Core:
                 self.lan.server.close()
             finally:
                 self.gate.close()
+                self.world.close()
 
         self.loop.call(on_loop)
 

@@ -10,7 +10,7 @@ from .home.bodies import Body, make_body
 from .home.description import DeviceEntry, Home, address_of, quantities_of, room_id
 from .home.kinds import State
 from .link import Link
-from .matter.network.home_network import DevicePort, HomeNetwork, address_on
+from .matter.network.home_network import HomeNetwork, address_on
 from .matter.trust import Factory, Trust
 from .thread.mesh import Mesh
 from .zigbee.air import Air
@@ -145,16 +145,9 @@ class House:
             else:
                 self.network.devices[_port_address(fixture.entry)].link = link
 
-    def power_cycle(self, device_id: str) -> None:
-        """Of a Matter device's node. Its body goes on."""
-        entry, body, link, node, furnishing = self.find(device_id)
-        assert furnishing is not None and not isinstance(node, ZigbeeNode)
-        node.close()
-        port = self.network.devices[_port_address(entry)]
-        node, refurnished = self._matter_node(entry, body, port, node.memory)
-        refurnished.invocations = furnishing.invocations
-        self.by_id[device_id] = Fixture(entry, body, link, node, refurnished)
-        node.boot()
+    def close(self) -> None:
+        for node in self._matter_nodes.values():
+            node.close()
 
     def save(self) -> Saved:
         devices = {
@@ -191,20 +184,18 @@ class House:
         return finish
 
     def _matter_fixture(self, entry: DeviceEntry, body: Body, link: Link, memory: Saved) -> Fixture:
-        port = self.network.plug_in(entry.via, address_of(entry), link)
-        return Fixture(entry, body, link, *self._matter_node(entry, body, port, memory))
-
-    def _matter_node(
-        self, entry: DeviceEntry, body: Body, port: DevicePort, memory: Saved
-    ) -> "tuple[MatterNode, Furnishing]":
         from .matter.devices import furnish
         from .matter.node.node import Identity, Node
 
         address = address_of(entry)
         identity = Identity(address, entry.name, entry.kind, entry.via)
-        node = Node(self._clock, port, memory, self._random, self.factory.credentials(), identity)
+        port, credentials = (
+            self.network.plug_in(entry.via, address, link),
+            self.factory.credentials(),
+        )
+        node = Node(self._clock, port, memory, self._random, credentials, identity)
         self._matter_nodes[address] = node
-        return node, furnish(node, entry, body)
+        return Fixture(entry, body, link, node, furnish(node, entry, body))
 
 
 def renewed(link: Link, fresh: Link) -> Link:

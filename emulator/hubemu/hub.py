@@ -225,9 +225,7 @@ class Hub:
     def new_effect(self) -> dict[str, str]:
         """`epoch` and `effectId` for one action, valid for 30 seconds of hub time."""
         with self._core.gate:
-            return effect_identity(
-                self._lan.client.call("alyt.memory", {}), self._core.random.randbytes(8)
-            )
+            return effect_identity(self._lan.facts(), self._core.random.randbytes(8))
 
     def exchange(self, request: bytes) -> bytes:
         """Raw JSON-RPC in and out, as on one LAN connection. A notification gives `{}`."""

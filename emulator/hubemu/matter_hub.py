@@ -116,12 +116,14 @@ class HubMatter:
 
         def is_done() -> bool:
             nonlocal result
-            if self._core.world.esp32.firmware is not firmware:
+            esp32 = self._core.world.esp32
+            if esp32.firmware is not firmware or not esp32.powered:
                 result = {"error": "The hub restarted meanwhile."}
             result = result or firmware.matter_job(job)
             return result is not None
 
         with self._core.gate:
+            self._core.world.esp32.require_power()
             firmware = self._core.world.esp32.firmware
             job = start(firmware)
         try:

@@ -10,7 +10,7 @@ ram        the rest, as CBOR bytes, with its own `format` and the `firmware` tha
 import marshal
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
 from random import Random
@@ -111,15 +111,16 @@ class Content:
             if (self._ram["format"], self._ram["firmware"]) == (RAM_FORMAT, image.sha256):
                 ram = snapshot_file.decode_plain(self._ram["saved"])
                 template = marshal.dumps(self.lasting() | {"ram": ram})
-                self._world(template)
+                self._world(template).close()
                 return template
         return None
 
     def rehearse(self) -> None:
         """A reboot has the hub use every record and read every device."""
         world = self._world(self.template(stock_image(), self.settings.ezsp_version))
-        world.esp32.reboot()
-        world.settle_all()
+        with closing(world):
+            world.esp32.reboot()
+            world.settle_all()
 
     def _world(self, template: bytes) -> World:
         settings = Settings(ezsp_version=self.settings.ezsp_version)

@@ -1,6 +1,7 @@
 """A settled world as bytes, from which fresh hubs are copied."""
 
 import marshal
+from contextlib import closing
 from functools import lru_cache
 from random import Random
 from typing import Any
@@ -36,15 +37,17 @@ def prepare(
     """Boot, pair and settle. Returns a template that `copy_of` can use any number of times."""
     settings = Settings(ezsp_version=ezsp_version)
     world = World(home, image, settings, stored, Random(0), Unplugged(), trust)
-    world.install()
-    return marshal.dumps(world.save(ram=True))
+    with closing(world):
+        world.install()
+        return marshal.dumps(world.save(ram=True))
 
 
 def power_cycled(home: Home, image: Image, ezsp_version: int, stored: Saved) -> bytes:
     """As `prepare`, but nothing is paired that was not."""
     world = World(home, image, Settings(ezsp_version=ezsp_version), stored, Random(0), Unplugged())
-    world.settle_all()
-    return marshal.dumps(world.save(ram=True))
+    with closing(world):
+        world.come_to_rest()
+        return marshal.dumps(world.save(ram=True))
 
 
 def cached_template(home: Home, image: Image, ezsp_version: int) -> bytes:

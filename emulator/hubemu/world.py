@@ -16,6 +16,7 @@ from .house import Fixture, House, Saved, renewed
 from .matter.trust import Trust
 from .mg24.chip import Mg24, blank_nvm
 from .uart import Uart
+from .zigbee.node import Node as ZigbeeNode
 
 SETTLE_PATIENCE = 120 * SECOND
 _PAIRING_TIME_PER_DEVICE = 2 * SECOND
@@ -121,6 +122,16 @@ class World:
         firmware.provision(binding, [each.record() for each in fixtures])
         self.settle_all()
         self.check_installed((each.entry.id for each in fixtures), "did not pair")
+
+    def remove(self, fixture: Fixture) -> None:
+        self.house.remove(fixture.entry.id)
+        if isinstance(fixture.node, ZigbeeNode):
+            self.mg24.forget(fixture.node.eui64)
+
+    def close(self) -> None:
+        """End the Matter tasks, which the garbage collector would tear down in any order."""
+        self.esp32.board.matter.close()
+        self.house.close()
 
     def check_installed(self, expected: Iterable[str], problem: str) -> None:
         missing = set(expected).difference(self.esp32.firmware.installed())
