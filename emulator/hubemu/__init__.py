@@ -3,19 +3,33 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from .errors import HomeError, HubError, NotSettled, ProtocolError, ToolError
+from .errors import (
+    HomeError,
+    HubError,
+    NotSettled,
+    ProtocolError,
+    SnapshotError,
+    ToolError,
+    WaitTimeout,
+)
 
 if TYPE_CHECKING:
     from .device import Command, Device
+    from .faults import Fault
     from .hub import Hub, McpServer
+    from .lan.backend import NoReply
     from .matter.errors import MatterError
     from .matter_device import Invocation, MatterDevice, MatterStatus
     from .matter_hub import Invitation
+    from .snapshot import Snapshot
+    from .trace import Effect
 
 __version__ = "0.1.0"
 __all__ = [
     "Command",
     "Device",
+    "Effect",
+    "Fault",
     "HomeError",
     "Hub",
     "HubError",
@@ -25,15 +39,21 @@ __all__ = [
     "MatterError",
     "MatterStatus",
     "McpServer",
+    "NoReply",
     "NotSettled",
     "ProtocolError",
+    "Snapshot",
+    "SnapshotError",
     "ToolError",
+    "WaitTimeout",
 ]
 
 # Loaded on first use, since pytest imports this package on every run.
 _MODULES = {
     "Command": ".device",
     "Device": ".device",
+    "Effect": ".trace",
+    "Fault": ".faults",
     "Hub": ".hub",
     "Invitation": ".matter_hub",
     "Invocation": ".matter_device",
@@ -41,6 +61,8 @@ _MODULES = {
     "MatterError": ".matter.errors",
     "MatterStatus": ".matter_device",
     "McpServer": ".hub",
+    "NoReply": ".lan.backend",
+    "Snapshot": ".snapshot",
 }
 
 

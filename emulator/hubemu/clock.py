@@ -23,6 +23,7 @@ class Clock:
     def __init__(self, now: int = 0) -> None:
         self.now = now
         self.cause: str | None = None
+        self.settling = False  # What repeats without end holds back meanwhile.
         self.journal = Journal()
         self._heap: list[_Entry] = []
         self._owners: dict[str, Timers] = {}
@@ -39,6 +40,10 @@ class Clock:
             self._owners[owner].clear()
         timers = self._owners[owner] = Timers(self, owner, handler, label or owner)
         return timers
+
+    def forget_owners(self, is_gone: Callable[[str], bool]) -> None:
+        for owner in list(filter(is_gone, self._owners)):
+            self._owners.pop(owner).clear()
 
     def note(self, sort: str, *details: Any) -> None:
         """The details must not change later. `trace/wording.py` knows each sort."""
@@ -133,8 +138,12 @@ class Clock:
 
     def _run_awaited(self, limit: int) -> None:
         heap = self._heap
-        while self._awaited and heap[0][0] <= limit:
-            self._fire(heappop(heap))
+        self.settling = True
+        try:
+            while self._awaited and heap[0][0] <= limit:
+                self._fire(heappop(heap))
+        finally:
+            self.settling = False
 
     def _fire(self, entry: _Entry) -> None:
         deadline, _, owner, key, name, payload, background, cause = entry

@@ -1,6 +1,6 @@
 """pytest's `hub` and `hub_factory` fixtures, and the `hub` marker that configures them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
@@ -9,9 +9,24 @@ import pytest
 if TYPE_CHECKING:
     from .hub import Hub
 
+_HUBS = pytest.StashKey["list[Hub]"]()
+_ENTRIES_SHOWN = 40
+
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "hub(home, **options): options for hubemu.Hub")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(
+    item: pytest.Item,
+) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    """A failure shows how to repeat each hub, and the last that happened in it."""
+    report = yield
+    if report.failed:
+        for hub in item.stash.get(_HUBS, []):
+            report.sections.append((f"hubemu: Hub(seed={hub.seed})", _last_words(hub)))
+    return report
 
 
 @pytest.fixture
@@ -23,10 +38,14 @@ def hub_factory(request: pytest.FixtureRequest) -> Iterator[Callable[..., "Hub"]
     # From the module's marker to the test's own, so that the closest wins.
     for marker in reversed(list(request.node.iter_markers("hub"))):
         defaults |= _by_name(marker.args, marker.kwargs)
+    made = request.node.stash[_HUBS] = []
     with ExitStack() as hubs:
+        hubs.callback(made.clear)  # pytest keeps every test's item to the end of the run.
 
         def make(*args: Any, **options: Any) -> Hub:
-            return hubs.enter_context(Hub(**defaults | _by_name(args, options)))
+            hub = hubs.enter_context(Hub(**defaults | _by_name(args, options)))
+            made.append(hub)
+            return hub
 
         yield make
 
@@ -35,6 +54,15 @@ def hub_factory(request: pytest.FixtureRequest) -> Iterator[Callable[..., "Hub"]
 def hub(hub_factory: Callable[..., "Hub"]) -> "Hub":
     """A fresh emulated hub, with the demo home unless the `hub` marker says otherwise."""
     return hub_factory()
+
+
+def _last_words(hub: "Hub") -> str:
+    from .errors import HubError
+
+    try:
+        return "\n".join(map(str, hub.trace.entries(last=_ENTRIES_SHOWN))) or "Nothing happened."
+    except HubError as error:
+        return str(error)
 
 
 def _by_name(args: tuple[Any, ...], options: Any) -> dict[str, Any]:

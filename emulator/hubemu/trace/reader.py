@@ -1,0 +1,151 @@
+"""`hub.trace` and `hub.effects`: the journal, as users read it."""
+
+from copy import deepcopy
+from itertools import islice
+from typing import Any, NamedTuple
+
+from ..clock import SECOND
+from ..core import Core
+from ..device import Command, Device
+from ..errors import HubError
+from ..home.description import address_of
+from ..journal import Attempt, Note
+from ..spelling import choose, shown
+from .wording import shown_arguments, words_for
+
+LAYERS = ("mcp", "effect", "hub", "cpc", "zigbee", "matter", "device", "fault")
+
+
+class Entry(NamedTuple):
+    """`effect` is the ID of the effect that set it off, and `time` is as `Hub.now`."""
+
+    number: int
+    time: float
+    layer: str
+    device: str | None
+    effect: str | None
+    text: str
+    details: dict[str, Any]
+
+    def as_dict(self) -> dict[str, Any]:
+        return self._asdict()
+
+    def __str__(self) -> str:
+        effect = "" if self.effect is None else f"..{self.effect[-6:]}"
+        device = "" if self.device is None else f"{self.device}: "
+        line = f"{self.time:11.6f} {self.layer:<6} {effect:<8} {device}{self.text}"
+        # Clients choose some of this text.
+        return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in line)
+
+
+class Effect(NamedTuple):
+    """One use of an effect ID. `outcome` is the hub's word, and `carried_out` the device's."""
+
+    id: str
+    device: str | None
+    device_id: str
+    time: float
+    request: dict[str, Any]
+    admitted: bool
+    error: str | None
+    outcome: str | None
+    carried_out: bool
+    commands: list[Command]
+
+    def as_dict(self) -> dict[str, Any]:
+        return self._asdict() | {"commands": [each._asdict() for each in self.commands]}
+
+
+class Trace:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.entries()))
+
+    @property
+    def cursor(self) -> int:
+        """The number of the last entry."""
+        with self._core.entered():
+            return self._core.world.clock.journal.count
+
+    @property
+    def dropped(self) -> int:
+        """How many of the oldest entries have had to make room."""
+        with self._core.entered():
+            journal = self._core.world.clock.journal
+            return journal.count - len(journal.notes)
+
+    def entries(
+        self,
+        since: int = 0,
+        effect: str | dict[str, str] | None = None,
+        device: Device | str | None = None,
+        layer: str | None = None,
+        last: int | None = None,
+    ) -> list[Entry]:
+        """Those after number `since` that match, oldest first, or only the `last` of them."""
+        for name, number in (("since", since), ("last", last)):
+            if number is not None and (type(number) is not int or number < 0):
+                raise HubError(f"{name} is a whole number from 0, not {shown(number)}.")
+        layer = layer and choose("layer", layer, LAYERS)
+        ending = effect["effectId"] if isinstance(effect, dict) else effect
+        with self._core.entered():
+            journal = self._core.world.clock.journal
+            newest = journal.count
+            notes = list(islice(reversed(journal.notes), max(0, newest - since)))
+            devices = {each: attempt.device_id for each, attempt in journal.admitted.items()}
+            names, version = self._names(), self._core.world.mg24.ezsp_version
+            origin = self._core.time_origin
+        wanted = None if device is None else _name_of(device, names)
+        found: list[Entry] = []
+        for age, (time, cause, sort, details) in enumerate(notes):
+            if len(found) == last:
+                break
+            if ending is None or (cause or "").endswith(ending.lstrip(".")):
+                words = words_for(sort, details, version)
+                subject = words.subject or devices.get(cause or "")
+                name = subject and names.get(subject, subject)
+                if layer in (None, words.layer) and wanted in (None, name):
+                    when, told = (time - origin) / SECOND, deepcopy(words.details)
+                    found.append(
+                        Entry(newest - age, when, words.layer, name, cause, words.text, told)
+                    )
+        return found[::-1]
+
+    def effects(self) -> list[Effect]:
+        with self._core.entered():
+            names = self._names()
+            return [self._effect(each, names) for each in self._core.world.clock.journal.attempts]
+
+    def _effect(self, attempt: Attempt, names: dict[str, str]) -> Effect:
+        return Effect(
+            attempt.effect_id,
+            names.get(attempt.device_id),
+            attempt.device_id,
+            self._core.seconds(attempt.time),
+            shown_arguments(attempt.request),
+            attempt.error is None,
+            attempt.error,
+            attempt.outcome,
+            bool(attempt.acts),
+            [self._command(each) for each in attempt.acts if each[2] == "command"],
+        )
+
+    def _command(self, note: Note) -> Command:
+        time, cause, _, (_, capability, key, value) = note
+        return Command(capability, key, deepcopy(value), self._core.seconds(time), cause)
+
+    def _names(self) -> dict[str, str]:
+        """By ID and by EUI-64."""
+        world = self._core.world
+        names = dict(world.esp32.firmware.installed())
+        for fixture in world.fixtures:
+            names[fixture.entry.id] = names[address_of(fixture.entry)] = fixture.entry.name
+        return names
+
+
+def _name_of(device: Device | str, names: dict[str, str]) -> str:
+    if not isinstance(device, str):
+        return device.name
+    return names.get(device) or choose("device", device, dict.fromkeys(names.values()))
