@@ -73,3 +73,13 @@ def test_no_command_runs_twice_on_a_bad_link(via, seed):
             if result in ("acknowledged", "dropped"):
                 assert (level in carried_out) is (result == "acknowledged")
         assert (belief(hub, lamp), freshness(hub, lamp)) == (truth(lamp), {"known"})
+
+
+def test_a_test_can_change_what_a_device_says_of_itself(tmp_path):
+    staged = {"SoftwareVersion": 7, "NodeLabel": "Reading lamp", "VendorName": "Acme"}
+    with Hub(HOME, state=tmp_path, clock="frozen") as hub:
+        for name, value in staged.items():
+            hub.device("wifi").matter.set("BasicInformation", name, value)
+    with Hub(state=tmp_path, clock="frozen") as hub:
+        lamp = hub.device("wifi").matter
+        assert {name: lamp.get("BasicInformation", name) for name in staged} == staged

@@ -13,6 +13,7 @@ ROOT = Path(__file__).parents[2]
 PEER_PYTHON = ROOT / ".peers/python/bin/python"
 CHIP_PYTHON = ROOT / ".peers/chip/bin/python"
 NODE_MODULES = ROOT / ".peers/node/node_modules"
+VITEST_MODULES = ROOT / ".peers/vitest/node_modules"
 MICROPYTHON = ROOT / ".peers/micropython/bin/micropython"
 NODE = ROOT / ".peers/micropython/bin/node"
 TEST_DATA = Path(os.environ.get("HUBEMU_TEST_DATA", ROOT.parent / "shared/data"))
@@ -40,7 +41,9 @@ def conversation(interpreter, script, *args):
     """Start a script that answers each line of JSON with one. Gives `ask(operation, *values)`."""
     command = [require(interpreter), script, *args]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen(command, encoding="utf-8", **pipes) as peer:
+    # The scripts share their serving loop with the benchmark's.
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(ROOT), str(ROOT / "tools")])}
+    with subprocess.Popen(command, encoding="utf-8", env=environment, **pipes) as peer:
 
         def ask(*question):
             print(json.dumps(question), file=peer.stdin, flush=True)

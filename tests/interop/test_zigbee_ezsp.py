@@ -1,7 +1,6 @@
 """Our EZSP tables and a hub's real frames, as bellows reads them."""
 
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
@@ -82,8 +81,7 @@ STATUS_NAMES = {
 
 @pytest.fixture(scope="module")
 def bellows():
-    script = Path(__file__).with_name("zigbee") / "ask_bellows.py"
-    with peers.conversation(peers.PEER_PYTHON, script) as ask:
+    with peers.conversation(peers.PEER_PYTHON, "-m", "tests.interop.zigbee.ask_bellows") as ask:
         yield ask
 
 

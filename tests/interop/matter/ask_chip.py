@@ -12,8 +12,8 @@ from chip.clusters.Types import Nullable, NullValue
 from chip.discovery import FilterType
 from chip.interaction_model import InteractionModelError
 
-from tests.interop.zigbee.serve import serve
-from tools.hubemu_tools.bench.scripts.chip_sdk import commission_by_code, loop, run, sole_controller
+from hubemu_tools.bench.scripts.chip_sdk import commission_by_code, loop, run, sole_controller
+from hubemu_tools.bench.scripts.serve import serve
 
 FILTERS = {
     "longDiscriminator": FilterType.LONG_DISCRIMINATOR,

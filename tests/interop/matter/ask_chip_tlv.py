@@ -2,7 +2,7 @@
 
 from chip.tlv import TLVList, TLVReader, TLVWriter, float32, uint
 
-from tests.interop.zigbee.serve import serve
+from hubemu_tools.bench.scripts.serve import serve
 
 
 def rewritten(text):

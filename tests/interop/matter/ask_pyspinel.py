@@ -4,7 +4,7 @@ import dpkt
 from spinel.codec import SPINEL_PROP_DISPATCH, SpinelCodec
 from spinel.const import SPINEL
 
-from tests.interop.zigbee.serve import serve
+from hubemu_tools.bench.scripts.serve import serve
 
 COMMANDS = {
     SPINEL.CMD_PROP_VALUE_GET: "get",

@@ -198,6 +198,6 @@ class Chip(Controller):
         for each in trusted_roots:
             shutil.copy(each, roots)
         unshare, *options = in_private_root(root)
-        python = ["env", f"PYTHONPATH={peers.ROOT}", peers.require(peers.CHIP_PYTHON), "-P"]
+        python = [peers.require(peers.CHIP_PYTHON), "-P"]
         script = [*python, _HERE / "ask_chip.py", folder / "storage.json", roots]
         self._talk(peers.conversation(Path(shutil.which(unshare) or unshare), *options, *script))

@@ -5,7 +5,8 @@ import enum
 import bellows.types
 import zigpy.types
 from bellows.ezsp import EZSP
-from serve import serve
+
+from hubemu_tools.bench.scripts.serve import serve
 
 
 def flattened(name, value):

@@ -6,10 +6,11 @@ Clusters, commands, attributes and enum values go by zigpy's names in both direc
 import enum
 
 import zigpy.types as t
-from serve import serve
 from zigpy.profiles import zha
 from zigpy.zcl import Cluster, foundation
 from zigpy.zdo import types as zdo
+
+from hubemu_tools.bench.scripts.serve import serve
 
 CLUSTERS = {cluster.__name__: cluster for cluster in Cluster._registry.values()}
 GENERAL = {command.name: command for command in foundation.GENERAL_COMMANDS.values()}

@@ -1,6 +1,5 @@
 """The tests' end of `ask_zigpy.py`."""
 
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from hubemu.zigbee.wire import ZDO_PROFILE
@@ -16,7 +15,7 @@ class Message(NamedTuple):
 
 
 def start_zigpy():
-    return peers.conversation(peers.PEER_PYTHON, Path(__file__).with_name("ask_zigpy.py"))
+    return peers.conversation(peers.PEER_PYTHON, "-m", "tests.interop.zigbee.ask_zigpy")
 
 
 def decoded(zigpy, aps):

@@ -49,7 +49,17 @@ class Caller:
 
 
 class ClusterServer:
-    __slots__ = ("_data", "_readers", "_table", "_writers", "endpoint", "handlers", "id", "plan")
+    __slots__ = (
+        "_data",
+        "_readers",
+        "_setters",
+        "_table",
+        "_writers",
+        "endpoint",
+        "handlers",
+        "id",
+        "plan",
+    )
 
     def __init__(self, data: "DataModel", endpoint: int, plan: ClusterPlan) -> None:
         self.plan = plan
@@ -59,6 +69,7 @@ class ClusterServer:
         self._data = data
         self._table = table_of(plan)
         self._readers: dict[int, Reader] = {}
+        self._setters: dict[int, Callable[[Any], None]] = {}
         self._writers: dict[int, WriteHandler] = {}
 
     def __repr__(self) -> str:
@@ -82,7 +93,7 @@ class ClusterServer:
         Rules that name other attributes are not checked, so that several can be set in any order.
         """
         found = self.plan.attribute(attribute)
-        if found.id in self._readers:
+        if found.id in self._readers and found.id not in self._setters:
             raise MatterError(f"{self.plan.name}.{found.name} follows from other state.")
         tlv = encode(found.type.to_tlv(value))
         if found.fabric_scoped and isinstance(found.type, List):
@@ -91,7 +102,10 @@ class ClusterServer:
                 found.type.entry.check(entry)
         else:
             found.type.check(value)
-        self._store(found, tlv)
+        if found.id in self._setters:
+            self._setters[found.id](value)
+        else:
+            self._store(found, tlv)
 
     def emit(
         self, event: Key, fields: dict[str, Any] | None = None, fabric_index: int | None = None
@@ -118,6 +132,10 @@ class ClusterServer:
 
     def changed(self, attribute: Key) -> None:
         self._announce(self.plan.attribute(attribute))
+
+    def on_set(self, attribute: Key, setter: Callable[[Any], None]) -> None:
+        """Lets `set` change a provided attribute. The setter stores and reports the value."""
+        self._setters[self.plan.attribute(attribute).id] = setter
 
     def on_write(self, attribute: Key, handler: WriteHandler) -> None:
         """The handler gets a checked value in place of its being stored.
@@ -156,6 +174,7 @@ class ClusterServer:
             if attribute.fabric_scoped:
                 encodable = self._entries_but(attribute, caller.fabric_index) + encodable
             self._store(attribute, encode(encodable))
+        self._data.clock.note_act("written", self._data.serial, self.plan.name, attribute.name)
 
     def remove_fabric(self, fabric_index: int) -> None:
         for attribute in self.plan.attributes.values():

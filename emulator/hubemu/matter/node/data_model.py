@@ -60,7 +60,11 @@ class DataModel:
     its fields and the status of each command that passed the checks.
     """
 
-    def __init__(self, clock: Clock, memory: dict[str, Any], random: Random) -> None:
+    def __init__(
+        self, clock: Clock, memory: dict[str, Any], random: Random, serial: str = ""
+    ) -> None:
+        self.clock = clock
+        self.serial = serial
         self.endpoints: dict[int, Endpoint] = {}
         self.values = StoredValues(memory)
         self.events = EventLog(clock, memory)

@@ -60,7 +60,7 @@ class Node:
         self.fail_safe = fail_safe.FailSafe(self)
         self.window = window.Window(self)
         self.settings = Settings(self)
-        self.data = DataModel(clock, memory.setdefault("data", {}), random)
+        self.data = DataModel(clock, memory.setdefault("data", {}), random, identity.serial)
         self.data.acl = partial(self.fabrics.entries, "acl")
         self.data.add_endpoint(0, root.plan(identity.via), furnish=partial(root.furnish, self))
         self._server = Server(self.stack, self.data)

@@ -47,6 +47,7 @@ class Stack:
         sessions_per_fabric: int = SESSIONS_PER_FABRIC,
     ) -> None:
         self.clock = clock
+        self._owner = owner
         self.random = random
         self.send = send
         self.tasks = Tasks(clock, f"{owner}/tasks", label)
@@ -128,7 +129,9 @@ class Stack:
         body = decode_body(clear) if clear else None
         if body is None:
             return
-        if session.window.is_new(counter):
+        is_new, message = session.window.is_new(counter), body[3]
+        self.clock.note("matter", self._owner, address, message.protocol, message.opcode, is_new)
+        if is_new:
             # Only a new message shows where the peer is: anyone can repeat an old one.
             if session_id:
                 session.address = address

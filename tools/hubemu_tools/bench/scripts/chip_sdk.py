@@ -18,6 +18,8 @@ from chip.CertificateAuthority import CertificateAuthorityManager
 from chip.ChipStack import ChipStack
 from chip.discovery import DiscoveryType
 
+from .serve import answers
+
 _PATIENCE_SECONDS = 60
 
 loop = asyncio.new_event_loop()
@@ -32,9 +34,7 @@ def run(work: Awaitable[Any]) -> Any:
 @contextmanager
 def sole_controller() -> Iterator[Any]:
     """The process ends with it."""
-    # The SDK logs to standard output, which is ours.
-    sys.stdout = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)
+    answers()  # Before the SDK first writes to standard output.
     try:
         threading.Thread(target=loop.run_forever, daemon=True).start()
         chip.native.Init()

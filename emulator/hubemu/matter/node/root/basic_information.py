@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from ...root_ids import DATA_MODEL_REVISION, PATHS_PER_INVOKE, SPECIFICATION_VERSION
 from ..cluster_server import ClusterServer
-from .serving import cut, show
+from .serving import cut, show_unless_set
 
 if TYPE_CHECKING:
     from ..node import Node
@@ -16,7 +16,8 @@ _LEAST_THAT_MATTER_ASKS = {"CaseSessionsPerFabric": 3, "SubscriptionsPerFabric":
 
 
 def furnish(node: "Node", server: ClusterServer) -> None:
-    show(
+    show_unless_set(
+        node,
         server,
         DataModelRevision=DATA_MODEL_REVISION,
         SpecificationVersion=SPECIFICATION_VERSION,

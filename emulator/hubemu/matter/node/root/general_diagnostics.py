@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from ....clock import MS, SECOND
 from ...im.status import CONSTRAINT_ERROR, StatusError
 from ..cluster_server import Caller, ClusterServer
-from .serving import Fields, handle, show
+from .serving import Fields, handle, show_unless_set
 
 if TYPE_CHECKING:
     from ..node import Node
@@ -16,7 +16,8 @@ _INTERFACE_TYPES = {"wifi": 1, "thread": 4}
 
 
 def furnish(node: "Node", server: ClusterServer) -> None:
-    show(
+    show_unless_set(
+        node,
         server,
         NetworkInterfaces=lambda: [_interface(node)],
         RebootCount=lambda: min(max(node.memory["boots"] - 1, 0), 0xFFFF),

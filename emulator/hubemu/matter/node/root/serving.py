@@ -18,6 +18,22 @@ def show(server: ClusterServer, **attributes: Any) -> None:
         server.provide(name, partial(_present, value))
 
 
+def show_unless_set(node: "Node", server: ClusterServer, **attributes: Any) -> None:
+    """As `show`, for what a test may have the device say otherwise, for good."""
+
+    def present(name: str) -> Any:
+        staged = node.memory.get("staged", {})
+        return staged[name] if name in staged else _present(attributes[name], None)
+
+    def stage(name: str, value: Any) -> None:
+        node.memory.setdefault("staged", {})[name] = value
+        server.changed(name)
+
+    for name in attributes:
+        show(server, **{name: partial(present, name)})
+        server.on_set(name, partial(stage, name))
+
+
 def handle(
     node: "Node",
     server: ClusterServer,

@@ -47,5 +47,6 @@ class Settings:
 
     def serve(self, server: ClusterServer, name: str, writable: bool = True) -> None:
         show(server, **{name: partial(self.get, name)})
+        server.on_set(name, partial(self.set, name))
         if writable:
             server.on_write(name, lambda value, caller: self.set(name, value))

@@ -1,1 +1,0 @@
-../../../tools/hubemu_tools/bench/scripts/serve.py
