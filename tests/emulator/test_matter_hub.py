@@ -1,13 +1,11 @@
 """Matter through `Hub`: keys, restarts and bad links."""
 
-from random import Random
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from hubemu import Hub, HubError
-from tests.support import Trouble, act, belief, freshness, outcome, truth
+from tests.support import act, belief, freshness, outcome, truth
 
 HOME = {"devices": [{"name": via, "kind": "light", "via": via} for via in ("wifi", "thread")]}
 
@@ -59,13 +57,13 @@ def test_an_unknown_interface_is_refused():
 def test_no_command_runs_twice_on_a_bad_link(via, seed):
     with Hub(HOME, seed=seed, clock="frozen") as hub:
         lamp, outcomes = hub.device(via), {}
-        lamp.link.fault = Trouble(Random(seed), share=0.2)
+        trouble = hub.fault("packet-loss", lamp, share=0.2, repeat=0.2, reorder=0.2)
         for level in range(1, 16):
             effect = hub.new_effect()
             act(hub, lamp, "light.brightness", level, effect)
             hub.advance(25)
             outcomes[level] = outcome(hub, lamp, effect)
-        lamp.link.mend()
+        trouble.end()
         hub.advance(300)
         carried_out = [each.value for each in lamp.commands]
         assert carried_out == sorted(set(carried_out))

@@ -234,7 +234,7 @@ def test_an_action_is_the_command_that_we_mean(
     if request.cluster == "DoorLock":
         assert answer.command == request.command + "_response"
     assert {each.command for each in reports} <= {"Report_Attributes"}
-    assert [each[1:] for each in house.devices[kind].body.commands] == [(capability, key, value)]
+    assert [each[1:4] for each in house.devices[kind].body.commands] == [(capability, key, value)]
 
 
 def test_the_setpoint_is_the_cooling_one_while_cooling(zigpy, house):

@@ -1,8 +1,8 @@
 """Faults of one device, whichever link it is on."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 from ..clock import SECOND
 from ..errors import HubError
@@ -14,6 +14,9 @@ from ..link import Direction, Link
 from ..matter.network.home_network import address_on
 from ..zigbee.node import Node as ZigbeeNode
 from .scene import Scene
+
+if TYPE_CHECKING:
+    from ..matter.devices.fitting import Fitting
 
 
 def check(scene: Scene) -> None:
@@ -92,7 +95,7 @@ def _slow(scene: Scene) -> None:
 
 def _jammed(scene: Scene) -> None:
     for body in filter(_has_motor, _bodies(scene.fixture)):
-        scene.at_end(body.show_again)
+        scene.at_end(body.free_motor)
         scene.hook(body.on_jammed, partial(scene.hit, "stopped the motor"))
 
 
@@ -103,11 +106,9 @@ def _ignores_commands(scene: Scene) -> None:
 
 
 def _low_battery(scene: Scene) -> None:
-    level = scene.options["level"]
-    for body in _bodies(scene.fixture):
-        if body.on_battery:
-            body.drain_battery(level)
-            scene.at_end(partial(body.undo_drain, level))
+    body, level = scene.fixture.body, scene.options["level"]
+    body.drain_battery(level)
+    scene.at_end(partial(body.undo_drain, level))
 
 
 def _sensor_error(scene: Scene) -> None:
@@ -122,9 +123,10 @@ def _burst(scene: Scene) -> None:
     def report() -> None:
         if isinstance(fixture.node, ZigbeeNode):
             fixture.node.reporter.report_again(most=1)
-        for facet in _facets(fixture):
-            for attribute in facet.views:
-                facet.server.changed(attribute)
+        for fitting in _fittings(fixture):
+            for facet in fitting.facets.values():
+                for attribute in facet.views:
+                    facet.server.changed(attribute)
 
     scene.repeat(1 / scene.options["rate"], report)
 
@@ -133,15 +135,12 @@ def _device_reboot(scene: Scene) -> None:
     scene.strike(scene.fixture.node.restart)
 
 
+def _fittings(fixture: Fixture) -> "list[Fitting]":
+    return [] if fixture.furnishing is None else list(fixture.furnishing.fittings.values())
+
+
 def _bodies(fixture: Fixture) -> list[Body]:
-    if fixture.furnishing is None:
-        return [fixture.body]
-    return [fitting.body for fitting in fixture.furnishing.fittings.values()]
-
-
-def _facets(fixture: Fixture) -> Iterator[Any]:
-    for fitting in fixture.furnishing.fittings.values() if fixture.furnishing else ():
-        yield from fitting.facets.values()
+    return [fitting.body for fitting in _fittings(fixture)] or [fixture.body]
 
 
 def _has_motor(body: Body) -> bool:
@@ -168,7 +167,7 @@ _PASSIVE = ("sensor.", "battery", "button")
 _NEEDS: dict[str, tuple[Callable[[Fixture], bool], str]] = {
     "jammed": (_any_body(_has_motor), "has no bolt or motor"),
     "ignores-commands": (_takes_commands, "takes no commands"),
-    "low-battery": (_any_body(lambda body: body.on_battery), "has no battery"),
+    "low-battery": (lambda fixture: fixture.body.on_battery, "has no battery"),
     "sensor-error": (_any_body(_measures), "measures no quantity"),
     "burst": (_any_body(lambda body: bool(body.quantities)), "has no value that the hub follows"),
 }

@@ -21,9 +21,16 @@ class Body:
         self.on_battery = "battery" in quantities
         self.state: State = default_state(quantities)
         self.inner: dict[str, Any] = {}
-        self.commands: deque[tuple[int, str, str, Any]] = deque(maxlen=_COMMANDS_KEPT)
+        self.commands: deque[tuple[int, str, str, Any, str | None]] = deque(maxlen=_COMMANDS_KEPT)
         self.on_change: Callable[[], None] = lambda: None
         self.on_occurrence: Callable[[], None] = lambda: None
+        # While there are any, a motor gets nowhere, and the first is told.
+        self.on_jammed: list[Callable[[], None]] = []
+        self.is_stuck = False
+        self._sensor_errors = 0
+        self._drains: list[int] = []
+        self._charge: int | None = None  # What the battery would hold without them.
+        self._serial = serial
         self._clock = clock
         self._timers = clock.timers(f"device {serial}", self._on_timer, name)
 
@@ -33,22 +40,50 @@ class Body:
 
     def set(self, capability: str, key: str, value: Any) -> None:
         """A person or nature changes something, at once."""
-        self.catch_up()
-        self.state[capability][key] = value
-        self._after_set(capability, key, value)
-        self.on_change()
+        if capability == "battery" and self._drains:
+            self._charge = value
+            value = min(each for each in (value, *self._drains) if each is not None)
+        self._note_change(capability, key, value)
+        self._take(capability, key, value)
 
     def command(self, capability: str, key: str, value: Any = None) -> None:
         """Carry out what arrived on the link."""
         self.catch_up()
-        self.commands.append((self._clock.now, capability, key, value))
+        self._record(capability, key, value)
         self._carry_out(capability, key, value)
         self.on_change()
 
     def adjust(self, capability: str, key: str, value: Any) -> None:
         """Carry out a command that changes one value and no other, such as a level alone."""
-        self.commands.append((self._clock.now, capability, key, value))
-        self.set(capability, key, value)
+        self._record(capability, key, value)
+        self._take(capability, key, value)
+
+    def reading(self, capability: str, key: str) -> Any:
+        """The value as the device itself knows it."""
+        if self._sensor_errors and self.quantities[capability][key].measured:
+            return None
+        return self.state[capability][key]
+
+    def count_sensor_error(self, change: int) -> None:
+        """One more or one fewer. It measures nothing while there are any."""
+        self._sensor_errors += change
+        self.on_change()
+
+    def drain_battery(self, level: int) -> None:
+        """To at most this level, until it is undone."""
+        if not self._drains:
+            self._charge = self.state["battery"]["level"]
+        self._drains.append(level)
+        self.set("battery", "level", self._charge)
+
+    def undo_drain(self, level: int) -> None:
+        self._drains.remove(level)
+        self.set("battery", "level", self._charge)
+
+    def free_motor(self) -> None:
+        if self.is_stuck and not self.on_jammed:
+            self.is_stuck = False
+            self.on_change()
 
     def halt(self) -> None:
         """Stop for good."""
@@ -58,10 +93,28 @@ class Body:
         """Bring the values that change all the time up to now."""
 
     def save(self) -> dict[str, Any]:
-        return {"state": self.state, "inner": self.inner}
+        state = self.state | {"battery": {"level": self._charge}} if self._drains else self.state
+        return {"state": state, "inner": self.inner}
 
     def restore(self, saved: dict[str, Any]) -> None:
         self.state, self.inner = saved["state"], saved["inner"]
+
+    def _record(self, capability: str, key: str, value: Any) -> None:
+        self.commands.append((self._clock.now, capability, key, value, self._clock.cause))
+        self._clock.note_act("command", self._serial, capability, key, value)
+
+    def _note_change(self, capability: str, key: str, value: Any) -> None:
+        self._clock.note("change", self._serial, capability, key, value)
+
+    def _take(self, capability: str, key: str, value: Any) -> None:
+        self.catch_up()
+        self.state[capability][key] = value
+        self._after_set(capability, key, value)
+        self.on_change()
+
+    def _tell_jam(self) -> None:
+        if self.on_jammed:
+            self.on_jammed[0]()
 
     def _carry_out(self, capability: str, key: str, value: Any) -> None:
         self.state[capability][key] = value
@@ -108,20 +161,31 @@ class Lock(Body):
 
     def _after_set(self, capability: str, key: str, value: Any) -> None:
         if key == "locked":
+            self.is_stuck = False
             self._timers.cancel("bolt")
             self.inner.pop("turning", None)
 
     def _motor_step(self) -> None:
-        self.state["lock"]["locked"] = self.inner["target"]
         self.inner.pop("turning", None)
+        lock, target = self.state["lock"], self.inner["target"]
+        self.is_stuck = bool(self.on_jammed) and target != lock["locked"]
+        if self.is_stuck:
+            self.on_change()
+            self._tell_jam()
+        else:
+            lock["locked"] = target
+            self._note_change("lock", "locked", target)
 
 
 class Cover(Body):
     _TIME_PER_PERCENT = 200 * MS
+    _STALL_TIME = SECOND
+
+    _is_straining = False
 
     def catch_up(self) -> None:
         cover = self.state["cover"]
-        if cover["moving"]:
+        if cover["moving"] and not self._is_straining:
             distance = self.inner["target"] - self.inner["origin"]
             travelled = (self._clock.now - self.inner["started"]) // self._TIME_PER_PERCENT
             cover["position"] = self.inner["origin"] + max(-travelled, min(travelled, distance))
@@ -130,12 +194,15 @@ class Cover(Body):
     def restore(self, saved: dict[str, Any]) -> None:
         super().restore(saved)
         if self.state["cover"]["moving"]:
-            self._motor_step()
+            self._plan_step()
 
     def _carry_out(self, capability: str, key: str, value: Any) -> None:
         if capability == "cover":
             position = self.state["cover"]["position"]
             self._move_to({"open": 100, "close": 0, "stop": position}.get(key, value))
+            if self.on_jammed and self.in_motion:
+                self._is_straining = True
+                self._timers.set("motor", self._STALL_TIME)
         else:
             super()._carry_out(capability, key, value)
 
@@ -146,10 +213,20 @@ class Cover(Body):
     def _move_to(self, target: int) -> None:
         cover = self.state["cover"]
         self.inner.update(origin=cover["position"], target=target, started=self._clock.now)
-        cover["moving"] = True
-        self._motor_step()
+        cover["moving"], self._is_straining = True, False
+        self._plan_step()
 
     def _motor_step(self) -> None:
+        cover = self.state["cover"]
+        if self._is_straining:
+            self._move_to(cover["position"])
+            self._tell_jam()
+        else:
+            self._plan_step()
+            if not cover["moving"]:
+                self._note_change("cover", "position", cover["position"])
+
+    def _plan_step(self) -> None:
         self.catch_up()
         remaining = abs(self.inner["target"] - self.state["cover"]["position"])
         if remaining:

@@ -63,6 +63,11 @@ def to_fan_speed(mode: int) -> int:
     return mode * 100 // 3
 
 
+def lock_state(body: Body) -> int:
+    """Locked (1), unlocked (2), or with its bolt stuck on the way out (0)."""
+    return 1 if body.state["lock"]["locked"] else 0 if body.is_stuck else 2
+
+
 def cover_motion(body: Body) -> int:
     """Bits 0-1 are for the whole cover and 2-3 for its lift: 1 opening, 2 closing."""
     cover = body.state["cover"]

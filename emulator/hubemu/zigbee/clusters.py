@@ -52,7 +52,7 @@ def _shows(
     write: Callable[["Node", Any], None] | None = None,
 ) -> Attribute:
     def read(node: "Node") -> Any:
-        value = node.body.state[capability][key]
+        value = node.body.reading(capability, key)
         return None if value is None else convert(value)
 
     return Attribute(zcl_type, read, write)
@@ -225,7 +225,7 @@ _COVERING = Cluster(
 )
 _LOCK = Cluster(
     {
-        0x0000: _shows(zcl.ENUM8, "lock", "locked", lambda locked: 1 if locked else 2),
+        0x0000: Attribute(zcl.ENUM8, lambda node: units.lock_state(node.body)),
         0x0001: _fixed(zcl.ENUM8, 0),
         0x0002: _fixed(zcl.BOOL, 1),
     },

@@ -97,7 +97,7 @@ def shows(
     """A view of one value alone. Null stands for a failed measurement on both sides."""
 
     def read(facet: "Facet") -> Any:
-        value = facet.body.state[capability][key]
+        value = facet.body.reading(capability, key)
         return None if value is None else to_wire(value)
 
     def take(body: Body, value: Any) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from ...clock import Clock
 from ...errors import HomeError
 from ...home.bodies import Body, make_body
 from ...home.description import DeviceEntry, address_of
+from ..im.status import FAILURE, StatusError
 from ..model import Command
 from ..node.cluster_server import ClusterServer
 from ..node.data_model import MAX_ENDPOINT
@@ -19,6 +20,7 @@ from .fitting import Fitting
 MAIN_ENDPOINT = 1
 _MOST_ENDPOINTS = 256
 _INVOCATIONS_KEPT = 10_000
+_BRIDGED_INFORMATION = 0x39
 
 # Time, endpoint, cluster, command, fields and status.
 Invoked = tuple[int, int, str, str, dict[str, Any], int]
@@ -39,6 +41,8 @@ class Furnishing:
             "furnishing", {"endpoints": {}, "bridged": {}, "next_endpoint": MAIN_ENDPOINT + 1}
         )
         self.data.on_invoke.append(self._record)
+        if entry.matter_type == AGGREGATOR:
+            self.data.before_act.append(self._require_reach)
         if entry.matter_type != ROOT_NODE:
             self._install(count(MAIN_ENDPOINT), 0, blueprint_of(entry), dict(entry.attributes))
         for number, keys in self._memory["bridged"].items():
@@ -100,12 +104,23 @@ class Furnishing:
         body.restore(memory.setdefault("body", body.save()))
         return body
 
+    def _require_reach(self, server: ClusterServer) -> None:
+        """A bridge cannot pass anything on to a device that it has lost."""
+        number = None if server.id == _BRIDGED_INFORMATION else server.endpoint
+        while number is not None:
+            information = self.data.find(number, _BRIDGED_INFORMATION)
+            if information is not None and not information.get("Reachable"):
+                raise StatusError(FAILURE)
+            number = self.data.endpoints[number].parent
+
     def _record(
         self, server: ClusterServer, command: Command, fields: dict[str, Any], status: int
     ) -> None:
         self.invocations.append(
             (self.clock.now, server.endpoint, server.plan.name, command.name, fields, status)
         )
+        note = self.clock.note if status else self.clock.note_act
+        note("invoked", self.address, server.plan.name, command.name, status)
 
 
 def furnish(node: Node, entry: DeviceEntry, body: Body) -> Furnishing:

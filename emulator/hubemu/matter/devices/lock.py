@@ -1,14 +1,16 @@
 """Door Lock. It has no users, so no PIN is ever the right one."""
 
+from ...home.conversions import lock_state
 from ..im.status import CONSTRAINT_ERROR, FAILURE, StatusError
 from ..node.cluster_server import Caller
-from .behaviour import Behaviour, Command, Fields, shows
+from .behaviour import Behaviour, Command, Fields, View
 from .facet import Facet
 
 _LOCKED, _UNLOCKED = 1, 2
 _LOCK, _UNLOCK = 0, 1
 _MANUAL, _REMOTE = 1, 7
 _PRIVACY, _NO_REMOTE_OPERATION = 2, 3
+_JAMMED_ALARM = _UNSPECIFIED_ERROR = 0
 
 
 def _turns_to(locked: bool) -> Command:
@@ -48,7 +50,18 @@ def _tell_operation(facet: Facet, changed: list[str]) -> None:
     locked = body.state["lock"]["locked"]
     asked_by = facet.memory.pop("asked_by", None)
     remote = asked_by is not None and locked == body.inner["target"]
-    if remote or locked != facet.memory["locked"]:
+    if asked_by is not None and body.is_stuck:
+        facet.emit("DoorLockAlarm", AlarmCode=_JAMMED_ALARM)
+        facet.emit(
+            "LockOperationError",
+            LockOperationType=_UNLOCK if locked else _LOCK,
+            OperationSource=_REMOTE,
+            OperationError=_UNSPECIFIED_ERROR,
+            UserIndex=None,
+            FabricIndex=asked_by[0],
+            SourceNode=asked_by[1],
+        )
+    elif remote or locked != facet.memory["locked"]:
         _remember_bolt(facet)
         facet.show({"LockState": _LOCKED if locked else _UNLOCKED})
         fabric_index, node = asked_by if remote else (None, None)
@@ -64,12 +77,12 @@ def _tell_operation(facet: Facet, changed: list[str]) -> None:
 
 LOCK = Behaviour(
     [
-        shows(
+        View(
             "LockState",
             "lock",
             "locked",
-            lambda locked: _LOCKED if locked else _UNLOCKED,
-            {_LOCKED: True, _UNLOCKED: False}.get,
+            lambda facet: lock_state(facet.body),
+            lambda body, state: {"locked": {_LOCKED: True, _UNLOCKED: False}.get(state)},
         )
     ],
     needs="lock",

@@ -37,7 +37,8 @@ def _to_lux(measured: int) -> float:
 
 
 def _air_quality(facet: Facet) -> int:
-    values = facet.body.state["sensor.air_quality"].items()
+    body, capability = facet.body, "sensor.air_quality"
+    values = ((key, body.reading(capability, key)) for key in body.state[capability])
     poor = [value >= _POOR_AIR_FROM[key] for key, value in values if value is not None]
     return _POOR_AIR if any(poor) else _GOOD_AIR if poor else _UNKNOWN_AIR
 
@@ -59,7 +60,7 @@ def _tell_alarm(facet: Facet, changed: list[str]) -> None:
 
 
 def _charge_level(facet: Facet) -> int:
-    level = facet.body.state["battery"]["level"]
+    level = facet.body.reading("battery", "level")
     return 0 if level is None else int(level < _LOW_BATTERY) + int(level < _CRITICAL_BATTERY)
 
 

@@ -114,6 +114,8 @@ class Invoking:
 
     def _run(self, server: ClusterServer, command: Command, fields: dict[str, Any]) -> Any:
         try:
+            if not self._data.obeys(server):
+                return None
             if command.id not in server.handlers:
                 raise StatusError(FAILURE)
             response = server.handlers[command.id](fields, self._caller)

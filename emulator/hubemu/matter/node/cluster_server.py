@@ -162,6 +162,8 @@ class ClusterServer:
 
     def write(self, attribute: Attribute, value: Any, caller: Caller) -> None:
         """Carry out a peer's write, which has passed every check."""
+        if not self._data.obeys(self):
+            return
         if attribute.id in self._writers:
             self._writers[attribute.id](value, caller)
         elif attribute.id in self._readers:

@@ -57,7 +57,9 @@ class DataModel:
 
     `acl` gives every fabric's access control entries. The `before_read` hooks run before each
     request of a peer, to bring values up to date. Those of `on_invoke` get the server, the command,
-    its fields and the status of each command that passed the checks.
+    its fields and the status of each command that passed the checks. Those of `before_act` may
+    refuse a command or write. While `on_ignored` has any, the application's commands and writes
+    succeed without effect, and the first is told.
     """
 
     def __init__(
@@ -73,6 +75,8 @@ class DataModel:
         self.on_invoke: list[Callable[[ClusterServer, Command, dict[str, Any], int], object]] = []
         self.on_change: list[Callable[[Path], object]] = []
         self.on_event: list[Callable[[ConcretePath, int | None], object]] = []
+        self.before_act: list[Callable[[ClusterServer], object]] = []
+        self.on_ignored: list[Callable[[], object]] = []
         self._random = random
 
     def add_endpoint(
@@ -140,6 +144,20 @@ class DataModel:
         for listener in self.on_event:
             listener(path, fabric)
         return number
+
+    def obeys(self, server: ClusterServer) -> bool:
+        """Whether to carry out a command or write that has passed the checks."""
+        if self.on_ignored and server.endpoint:
+            self.on_ignored[0]()
+            return False
+        for hook in self.before_act:
+            hook(server)
+        return True
+
+    def lose_ram(self) -> None:
+        for endpoint in self.endpoints.values():
+            endpoint.versions.clear()
+        self.events.start_afresh()
 
     def save(self) -> dict[str, Any]:
         versions = {number: dict(each.versions) for number, each in self.endpoints.items()}

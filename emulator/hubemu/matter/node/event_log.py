@@ -48,6 +48,10 @@ class EventLog:
         for records in self._by_priority.values():
             records[:] = [record for record in records if record[6] != fabric]
 
+    def start_afresh(self) -> None:
+        self._booted = self._clock.now
+        self._by_priority.clear()
+
     def save(self) -> dict[str, Any]:
         return {"booted": self._booted, "records": [list(record) for record in self.since(0)]}
 

@@ -89,6 +89,15 @@ class Node:
         self._port.on_datagram = self.stack.receive
         self.advertise()
 
+    def restart(self) -> None:
+        """A power cycle that keeps these objects, and so whatever has been hooked to them."""
+        self.stack.drop_all()
+        self.window.close()
+        self.data.lose_ram()
+        self._port.advertise((), outside=False)
+        self._booted_at = self.clock.now
+        self.boot()
+
     def save(self) -> dict[str, Any]:
         parts = {name: part.save() for name, part in self._parts().items()}
         return {"booted_at": self._booted_at, **parts}

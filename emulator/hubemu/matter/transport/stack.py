@@ -100,6 +100,10 @@ class Stack:
         for exchange in list(session.exchanges.values()):
             exchange.fail(_SESSION_ENDED)
 
+    def drop_all(self) -> None:
+        for session in (*self.sessions, *self._unsecured):
+            self.drop(session)
+
     def close_session(self, session: Session) -> None:
         """Tell the peer, once, and drop the session."""
         self.send_once(session, self._new_exchange_id(session), True, None, CLOSE_SESSION)
