@@ -217,14 +217,14 @@ def test_act_does_not_choose_between_namesakes(hub, hubctl, rewrite_replies):
 def test_only_call_works_with_other_schemas(hub, hubctl, rewrite_replies):
     rewrite_replies(b'"additionalProperties":false', b'"additionalProperties":true')
     for command in ("devices", "watch", "act thermostat thermostat.mode=off"):
-        assert "`hubctl call`" in hubctl(*command.split()).complaint()
+        assert "`hubctl check`" in hubctl(*command.split()).complaint()
     assert hubctl("call", "alyt_enumerate", '{"offset": 1}').status == 0
     assert "invalid_argument" in hubctl("call", "alyt_enumerate", '{"offset": "1"}').complaint()
 
 
 def test_results_of_another_shape_are_refused(hub, hubctl, rewrite_replies):
     rewrite_replies(b'"fields":', b'"values":')
-    assert "`hubctl call`" in hubctl("devices").complaint()
+    assert "`hubctl check`" in hubctl("devices").complaint()
 
 
 def test_watch_outlives_a_reboot_and_a_restart(hub, stored_hub, spawn):

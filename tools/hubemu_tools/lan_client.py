@@ -20,6 +20,7 @@ __all__ = [
     "ConnectFailed",
     "LanClient",
     "NoFreeSlot",
+    "NoService",
     "NotSent",
     "OutcomeUnknown",
     "RequestTooLarge",
@@ -44,6 +45,10 @@ class WrongKey(ConnectFailed):
 
 class NoFreeSlot(ConnectFailed):
     """The hub hung up without a word, as it does when it has too many clients."""
+
+
+class NoService(ConnectFailed):
+    """The key is right, but the device does not offer MCP."""
 
 
 class NotSent(HubError):
@@ -155,7 +160,7 @@ class LanClient:
                 service = messages.SERVICE_LISTING.decode(body)
                 keys[service["name"]] = service["key"]
         if SERVICE not in keys:
-            raise ConnectFailed(f"{self._hub} has no {SERVICE} service")
+            raise NoService(f"{self._hub} has no {SERVICE} service")
         return info, keys[SERVICE]
 
     def _prove_alive(self) -> None:

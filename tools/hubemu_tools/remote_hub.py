@@ -1,12 +1,13 @@
 """A hub's tools as commands use them: over the LAN API, with effect IDs made and pages joined."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 import msgspec
 
 from hubemu.errors import HubError, ToolError
 from hubemu.mcp_client import McpClient
+from hubemu.spelling import choose, folded
 
 from .adapter.jsonrpc import Json
 from .adapter.links import LanLink
@@ -14,6 +15,7 @@ from .adapter.translator import Translator
 from .target import Target
 
 _LISTING_ATTEMPTS = 3
+_MOST_PAGES = 1000
 
 
 class _Device(msgspec.Struct):
@@ -51,26 +53,15 @@ class _EventPage(msgspec.Struct):
     events: list[_Event]
 
 
-class RemoteHub:
-    """Unless `any_schema` is set, it refuses to call a tool whose schema is not ours."""
+class UnknownShape(HubError):
+    """A tool's result lacks what ours has."""
 
-    def __init__(self, target: Target, any_schema: bool = False) -> None:
-        self._link = LanLink(target)
-        adapter = Translator(self._link, rename=False, known_only=not any_schema)
-        self._client = McpClient(adapter.exchange)
 
-    def __enter__(self) -> Self:
-        return self
+class HubReader:
+    """Reads through `call`, which gives a tool's decoded result or raises `ToolError`."""
 
-    def __exit__(self, *_: object) -> None:
-        self._link.close()
-
-    def tool_names(self) -> list[str]:
-        return [tool["name"] for tool in self._client.list_tools()]
-
-    def call(self, tool: str, arguments: Json) -> Json:
-        """Raises `ToolError` for a refusal, and for an action whose outcome is unknown."""
-        return self._client.call(tool, arguments)
+    def __init__(self, call: Callable[[str, Json], Json]) -> None:
+        self._call = call
 
     def devices(self) -> list[Json]:
         """A hub need not give names, so a device without one is named by its ID."""
@@ -94,7 +85,7 @@ class RemoteHub:
         return self._checked_call("alyt.events", position, _EventPage)
 
     def _pages(self, tool: str, arguments: Json, shape: Any, pin: str = "") -> Iterator[Json]:
-        while True:
+        for _ in range(_MOST_PAGES):
             page = self._checked_call(tool, arguments, shape)
             yield page
             if page.get("nextOffset") is None:
@@ -104,14 +95,50 @@ class RemoteHub:
             arguments = arguments | {"offset": page["nextOffset"]}
             if pin:
                 arguments[pin] = page[pin]
+        raise HubError(f"The pages of the hub's {tool} do not end.")
 
     def _checked_call(self, tool: str, arguments: Json, shape: Any) -> Json:
-        result = self.call(tool, arguments)
+        result = self._call(tool, arguments)
         try:
             msgspec.convert(result, shape)
         except msgspec.ValidationError as error:
-            raise HubError(
+            raise UnknownShape(
                 f"This hub's {tool} gives a result that hubctl does not know ({error})."
-                " See it with `hubctl call`."
+                " `hubctl check` shows how it differs."
             ) from None
         return result
+
+
+class RemoteHub(HubReader):
+    """Unless `any_schema` is set, it refuses to call a tool whose schema is not ours."""
+
+    def __init__(self, target: Target, any_schema: bool = False) -> None:
+        super().__init__(self.call)
+        self._link = LanLink(target)
+        adapter = Translator(self._link, rename=False, known_only=not any_schema)
+        self._client = McpClient(adapter.exchange)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._link.close()
+
+    def tool_names(self) -> list[str]:
+        return [tool["name"] for tool in self._client.list_tools()]
+
+    def call(self, tool: str, arguments: Json) -> Json:
+        """Raises `ToolError` for a refusal, and for an action whose outcome is unknown."""
+        return self._client.call(tool, arguments)
+
+
+def find_device(wanted: str, devices: list[Json]) -> Json:
+    for device in devices:
+        if folded(device["deviceId"]) == folded(wanted):
+            return device
+    name = choose("device", wanted, [device["name"] for device in devices])
+    matches = [device for device in devices if folded(device["name"]) == folded(name)]
+    if len(matches) > 1:
+        ids = ", ".join(device["deviceId"] for device in matches)
+        raise HubError(f"Several devices are named {name!r}. Give one of their IDs: {ids}.")
+    return matches[0]

@@ -30,12 +30,12 @@ class Catalogue:
             alias = portable_name(name)
             if self._hub_names.setdefault(alias, name) == name and rename:
                 self._shown_names[name] = alias
-        ours = _our_schemas()
+        ours = our_schemas()
         self._known_schemas = {
             name: ours[name]
             for tool in tools
             if (name := tool["name"]) in ours
-            and _essence(tool.get("inputSchema")) == _essence(ours[name])
+            and essence_of(tool.get("inputSchema")) == essence_of(ours[name])
         }
 
     def hub_name(self, name: str) -> str:
@@ -74,19 +74,19 @@ class Catalogue:
 @cache
 def assumed_catalogue(rename: bool) -> Catalogue:
     """Our own tools' names and no schemas, for as long as a hub has not listed its tools."""
-    return Catalogue([{"name": name} for name in _our_schemas()], rename)
+    return Catalogue([{"name": name} for name in our_schemas()], rename)
 
 
 @cache
-def _our_schemas() -> dict[str, Json]:
+def our_schemas() -> dict[str, Json]:
     return {tool["name"]: tool["inputSchema"] for tool in stock_image().tools()}
 
 
-def _essence(schema: Any) -> Any:
+def essence_of(schema: Any) -> Any:
     """A schema without its prose, and with its sets in order."""
     if not isinstance(schema, dict):
         return schema
-    essence = _map_subschemas(schema, _essence)
+    essence = _map_subschemas(schema, essence_of)
     essence.pop("description", None)
     for keyword in ("required", "enum"):
         if isinstance(essence.get(keyword), list):

@@ -32,7 +32,7 @@ class UnknownSchema(HubError):
     def __init__(self, tool: str) -> None:
         super().__init__(
             f"This hub's schema for {tool} is not the one that hubctl knows, so hubctl will not"
-            " guess its arguments. Give them yourself with `hubctl call`."
+            " guess its arguments. `hubctl check` shows how it differs."
         )
 
 

@@ -1,14 +1,13 @@
 import click
 
-from hubemu.errors import HubError, ToolError
-from hubemu.spelling import choose, folded
+from hubemu.errors import ToolError
 
 from .. import options
 from ..adapter.jsonrpc import Json
 from ..assignments import parse_write
 from ..output import field_name, print_json, say, value_text
 from ..refusals import with_effect_ids
-from ..remote_hub import RemoteHub
+from ..remote_hub import RemoteHub, find_device
 from ..target import choose_target
 
 _CAUTION = "Admission is not completion. `hubctl devices` shows what the device then reports."
@@ -30,7 +29,7 @@ def act(
     hubctl act "living room blind" cover.open
     """
     with RemoteHub(choose_target(host, port)) as hub:
-        device = _find_device(name_or_id, hub.devices())
+        device = find_device(name_or_id, hub.devices())
         readings = hub.fields(device["deviceId"])
         writes = [parse_write(each, readings) for each in assignments]
         results: list[Json] = []
@@ -48,18 +47,6 @@ def act(
                 print_json({"deviceId": device["deviceId"], "results": results})
     if not as_json:
         say(_CAUTION)
-
-
-def _find_device(wanted: str, devices: list[Json]) -> Json:
-    for device in devices:
-        if folded(device["deviceId"]) == folded(wanted):
-            return device
-    name = choose("device", wanted, [device["name"] for device in devices])
-    matches = [device for device in devices if folded(device["name"]) == folded(name)]
-    if len(matches) > 1:
-        ids = ", ".join(device["deviceId"] for device in matches)
-        raise HubError(f"Several devices are named {name!r}. Give one of their IDs: {ids}.")
-    return matches[0]
 
 
 def _describe(write: Json) -> str:
