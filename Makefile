@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
-PEERS := .peers/python/ready .peers/node/ready .peers/micropython/ready .peers/chip/ready
+PEERS := .peers/python/ready .peers/node/ready .peers/micropython/ready .peers/chip/ready \
+	.peers/vitest/ready
 
 .PHONY: run test interop lint bench clean
 
@@ -44,6 +45,14 @@ $(READY): pyproject.toml
 	npm install --silent --no-package-lock --prefix .peers/node \
 		@modelcontextprotocol/server@2.6.0 zod@4 esphome-client@2.0.0 \
 		@matter/main@0.18.2 matter-model-1.5@npm:@matter/model@0.17.4
+	touch $@
+
+# What the example asks for, and a compiler to check its types. npm must see Node 22 here.
+.peers/vitest/ready: examples/vitest/package.json .peers/micropython/ready
+	mkdir -p .peers/vitest
+	cp examples/vitest/package.json .peers/vitest
+	PATH="$(CURDIR)/.peers/micropython/bin:$$PATH" \
+		npm install --silent --no-package-lock --prefix .peers/vitest typescript@7
 	touch $@
 
 # The official Matter SDK. It loads libnl-3, libnl-route-3 and GLib from the system.

@@ -12,6 +12,7 @@ from hubemu import Hub
 from hubemu.esp32.loader import stock_image
 from hubemu.home.kinds import KINDS
 from hubemu.matter.devices import modelled_commands
+from hubemu_tools.control.server import serving
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -44,7 +45,7 @@ def test_python_examples(code, pytester):
 def test_shell_examples(code, tmp_path):
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     environment = os.environ | {"PATH": path, "HUBEMU_STATE": str(tmp_path / "state")}
-    with Hub(state=tmp_path / "state"):
+    with Hub(state=tmp_path / "state") as hub, serving(hub, tmp_path / "state"):
         command = ["bash", "-e", "-o", "pipefail", "-c", code]
         run = subprocess.run(
             command, env=environment, cwd=tmp_path, input="", capture_output=True, text=True

@@ -4,6 +4,7 @@ from contextlib import ExitStack
 import pytest
 
 from hubemu_tools.cli import main
+from hubemu_tools.control.server import serving
 from tests.tools.support import Outcome, start
 
 
@@ -17,6 +18,13 @@ def private_environment(tmp_path, monkeypatch):
 def stored_hub(hub_factory, tmp_path):
     """Makes a hub that commands find by the state folder."""
     return lambda *args, **options: hub_factory(*args, state=tmp_path / "state", **options)
+
+
+@pytest.fixture
+def control(hub, tmp_path):
+    """The control API of `hub`, which must be a stored one."""
+    with serving(hub, tmp_path / "state") as access:
+        yield access
 
 
 @pytest.fixture

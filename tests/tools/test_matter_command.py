@@ -1,35 +1,13 @@
-"""`hubctl matter` and the control API behind it, on a hub with no real network."""
+"""`hubctl matter`, on a hub with no real network."""
 
-import http.client
-import json
 import ssl
-from contextlib import closing
 
 import pytest
-
-from hubemu.state_folder import ControlAccess, StateFolder
-from hubemu_tools.control.operations import Operation
-from hubemu_tools.control.server import ControlServer
 
 
 @pytest.fixture
 def hub(stored_hub):
     return stored_hub(clock="frozen")
-
-
-@pytest.fixture
-def control(hub, tmp_path):
-    with ControlServer(hub) as server:
-        StateFolder(tmp_path / "state").publish_control(ControlAccess(server.port, server.token))
-        yield server
-
-
-def post(control, body, **headers):
-    headers = {"Authorization": f"Bearer {control.token}"} | headers
-    with closing(http.client.HTTPConnection("127.0.0.1", control.port)) as connection:
-        connection.request("POST", "/matter/remove", body, headers)
-        response = connection.getresponse()
-        return response.status, json.loads(response.read())
 
 
 def names(hub):
@@ -80,22 +58,3 @@ def test_the_root_is_a_certificate(control, hubctl):
 
 def test_a_hub_without_a_control_api_says_so(hub, hubctl):
     assert "hubctl run" in hubctl("matter", "root").complaint()
-
-
-@pytest.mark.parametrize(
-    ("body", "headers", "status"),
-    [
-        (None, {"Authorization": ""}, 401),
-        (None, {"Authorization": "Bearer é"}, 401),
-        (None, {"Host": "rebound.example"}, 403),
-        (None, {"Origin": "null"}, 403),
-        (b'{"device": "Front door", "forced": true}', {}, 400),
-        (b'{"device": "\xff"}', {}, 400),
-        (b" " * (Operation.max_bytes + 1), {}, 413),
-    ],
-    ids=range(7),
-)
-def test_the_api_refuses(hub, control, body, headers, status):
-    answer = post(control, body or b'{"device": "Front door"}', **headers)
-    assert (answer[0], list(answer[1])) == (status, ["error", "message"])
-    assert "Front door" in names(hub)

@@ -1,5 +1,6 @@
-"""Turns `capability.key=VALUE`, as typed, into the `write` of an action."""
+"""Turns `capability.key=VALUE`, as typed, into the `write` of an action or a device's state."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from hubemu.errors import HubError, ToolError
@@ -43,6 +44,36 @@ def parse_write(assignment: str, readings: list[Json]) -> Json:
         return write | {"value": check(field["schema"], _parse_value(field["schema"], text), name)}
     except Refusal as refusal:
         raise ToolError(refusal.body) from None
+
+
+def parse_state(assignments: Iterable[str], state: dict[str, Json]) -> dict[str, Json]:
+    """Values by capability and key. The device's present `state` shows their names and types."""
+    keys = {
+        f"{capability}.{key}": (capability, key)
+        for capability in state
+        for key in state[capability]
+    }
+    parsed: dict[str, Json] = {}
+    for assignment in assignments:
+        typed_name, has_value, text = assignment.partition("=")
+        name = choose("key", typed_name, keys)
+        if not has_value:
+            raise HubError(f"{name} needs a value: {name}=VALUE.")
+        capability, key = keys[name]
+        parsed.setdefault(capability, {})[key] = parse_like(state[capability][key], text)
+    return parsed
+
+
+def parse_like(example: object, text: str) -> Any:
+    """A value of the example's type, or None for `null`. What is neither stays text."""
+    return None if text.lower() == "null" else _parse_value(_schema_like(example), text)
+
+
+def _schema_like(example: object) -> Json:
+    if isinstance(example, dict):
+        properties = {name: _schema_like(each) for name, each in example.items()}
+        return {"type": "object", "properties": properties, "required": list(properties)}
+    return {"type": {bool: "boolean", str: "string"}.get(type(example), "number")}
 
 
 def _parse_value(schema: Json, text: str) -> Any:

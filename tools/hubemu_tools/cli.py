@@ -28,11 +28,13 @@ COMMANDS = {
     "world": ("commands.world", "See and change the emulated house."),
     "fault": ("commands.fault", "Stage and end faults."),
     "clock": ("commands.clock", "Show, stop and move the hub's time."),
+    "reboot": ("commands.reboot", "Restart the emulated hub."),
     "snapshot": ("commands.snapshot", "Save and restore the hub and its house."),
     "trace": ("commands.trace", "Show or follow what happens in every layer."),
     "scenario": ("commands.scenario", "Run scenario files, perhaps around your own agent."),
     "contract": ("commands.contract", "Export the tool contract as JSON."),
     "paths": ("commands.paths", "Export the capabilities and their device paths as JSON."),
+    "openapi": ("commands.openapi", "Export the control API's description as JSON."),
     "bench": ("bench.command", "Measure the emulator beside its peers."),
 }
 

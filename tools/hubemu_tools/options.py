@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -9,6 +10,8 @@ from typing import Any, TypeVar
 import click
 
 STATE_VARIABLE = "HUBEMU_STATE"
+
+_UNIT_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -21,6 +24,14 @@ class _Seconds(click.FloatRange):
         if math.isnan(seconds):  # It passes every range check.
             self.fail(f"{value} is not a number of seconds.", param, ctx)
         return seconds
+
+
+def duration(text: str) -> float:
+    """The type of an option in virtual seconds, which may be given in another unit."""
+    match = re.fullmatch(r"([0-9]{1,12}(?:\.[0-9]*)?|\.[0-9]+) ?(ms|s|m|h|d|)", text.lower())
+    if match is None:
+        raise click.BadParameter(f"{text!r} is not a time such as 90, 1.5s, 250ms, 5m, 2h or 7d.")
+    return float(match[1]) * _UNIT_SECONDS[match[2] or "s"]
 
 
 SECONDS = _Seconds(0, 1e9, min_open=True)
@@ -57,6 +68,19 @@ def hub_options(command: Command) -> Command:
     )
     port = click.option("--port", type=click.IntRange(1, 65535), help="Its port. Default: 6053.")
     return state_option(host(port(command)))
+
+
+def control_options(command: Command) -> Command:
+    """`--state` and `--json`, for a command that uses the control API."""
+    return state_option(json_option(command))
+
+
+def runs_alone(as_json: bool) -> bool:
+    """Whether a group was given no subcommand. If it has one, that gets the group's `--json`."""
+    ctx = click.get_current_context()
+    if ctx.invoked_subcommand is not None:
+        ctx.default_map = {ctx.invoked_subcommand: {"as_json": as_json}}
+    return ctx.invoked_subcommand is None
 
 
 def state_was_given() -> bool:

@@ -27,6 +27,13 @@ def print_json(value: object, indent: int | None = None) -> None:
     say(*json.dumps(value, ensure_ascii=False, indent=indent).split("\n"))
 
 
+def report(result: object, as_json: bool, *lines: str) -> None:
+    if as_json:
+        print_json(result)
+    else:
+        say(*lines)
+
+
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     from rich.console import Console
     from rich.table import Column, Table

@@ -37,9 +37,13 @@ class RunningFrom:
 
     def locate(self) -> tuple[str, int, str]:
         host, port, key_is_stored = self._folder.running_at()
-        if key_is_stored:
-            return host, port, self._folder.identity().key_text
-        return host, port, _required_key("This run's key is not stored, so")
+        key = key_in(self._folder, key_is_stored)
+        return host, port, key or _required_key("This run's key is not stored, so")
+
+
+def key_in(folder: StateFolder, key_is_stored: bool) -> str | None:
+    """The running hub's key, unless that is one it was given."""
+    return folder.rotated_key() or (folder.identity().key_text if key_is_stored else None)
 
 
 def choose_target(host: str | None, port: int | None) -> Target:

@@ -7,6 +7,7 @@ from hubemu.state_folder import StateFolder
 
 from .. import options
 from ..output import note, print_json, say
+from ..target import key_in
 
 
 @click.command()
@@ -20,8 +21,8 @@ def env(as_json: bool) -> None:
     folder = StateFolder(options.state_path())
     address = folder.running_at()
     variables = {"HUBEMU_HOST": address.host, "HUBEMU_PORT": str(address.port)}
-    if address.key_is_stored:
-        variables[KEY_VARIABLE] = folder.identity().key_text
+    if key := key_in(folder, address.key_is_stored):
+        variables[KEY_VARIABLE] = key
     else:
         note(f"This run's key is not stored. It is the {KEY_VARIABLE} that `hubctl run` was given.")
     if access := folder.control_access():

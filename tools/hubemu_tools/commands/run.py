@@ -14,10 +14,10 @@ import click
 
 from hubemu.identity import KEY_VARIABLE
 from hubemu.lan.listen import DEFAULT_PORT
-from hubemu.state_folder import ControlAccess, StateFolder
+from hubemu.state_folder import StateFolder
 
 from .. import options
-from ..control.server import ControlServer
+from ..control.server import serving
 from ..output import note, print_json, printable, say
 from ..target import exported_key
 
@@ -33,6 +33,7 @@ _KEY_NOTICE = (
 
 @click.command()
 @click.argument("home", required=False)
+@click.option("--snapshot", metavar="FILE", help="Start from this snapshot, in place of a HOME.")
 @options.state_option
 @click.option("--temp", is_flag=True, help="Use a temporary state folder, removed at exit.")
 @click.option(
@@ -78,15 +79,15 @@ def run(temp: bool, exit_with_stdin: bool, as_json: bool, **settings: Any) -> No
     """
     if temp and options.state_was_given():
         raise click.UsageError("Give --temp or --state, not both.")
+    if settings["home"] is not None and settings["snapshot"] is not None:
+        raise click.UsageError("A snapshot holds its own home. Give HOME or --snapshot, not both.")
     key = exported_key()
     stop_requests = _listen_for_stop(exit_with_stdin)
     with ExitStack() as stack:
         state = stack.enter_context(_temporary_folder()) if temp else options.state_path()
         hub = stack.enter_context(_boot(options.without_unset(state=state, key=key, **settings)))
-        control = stack.enter_context(ControlServer(hub))
-        folder, access = StateFolder(state), ControlAccess(control.port, control.token)
-        folder.publish_control(access)
-        notices = [] if folder.running_at().key_is_stored else [_KEY_NOTICE]
+        access = stack.enter_context(serving(hub, state))
+        notices = [] if StateFolder(state).running_at().key_is_stored else [_KEY_NOTICE]
         if as_json:
             for notice in notices:
                 note(notice)

@@ -10,6 +10,7 @@ from .. import options
 from ..adapter.jsonrpc import Json
 from ..adapter.translator import UnknownSchema
 from ..output import field_name, note, print_json, say, value_text
+from ..polling import polls
 from ..remote_hub import RemoteHub
 from ..target import Target, choose_target
 
@@ -32,21 +33,12 @@ def watch(
 
     The hub keeps only a field's latest value, so of two changes between polls you see the second.
     """
-    polls = _polls(interval, seconds or math.inf)
-    for event in _Watcher(choose_target(host, port)).follow(polls):
+    for event in _Watcher(choose_target(host, port)).follow(polls(interval, seconds or math.inf)):
         if as_json:
             print_json(event)
         else:
             change = f"{field_name(event)} = {value_text(event)} ({event['freshness']})"
             say(f"{time.strftime('%H:%M:%S')}  {event['name']}  {change}")
-
-
-def _polls(interval: float, seconds: float) -> Iterator[None]:
-    deadline = time.monotonic() + seconds
-    yield
-    while (time_left := deadline - time.monotonic()) > 0:
-        time.sleep(min(interval, time_left))
-        yield
 
 
 class _Watcher:
@@ -57,12 +49,12 @@ class _Watcher:
         self._has_answered = False
         self._failures = 0
 
-    def follow(self, polls: Iterator[None]) -> Iterator[Json]:
-        for _ in polls:
+    def follow(self, turns: Iterator[None]) -> Iterator[Json]:
+        for _ in turns:
             try:
                 with RemoteHub(self._target) as hub:
                     yield from self._poll(hub)
-                    for _ in polls:
+                    for _ in turns:
                         yield from self._poll(hub)
             except HubError as error:
                 if isinstance(error, UnknownSchema) or not self._has_answered:

@@ -29,7 +29,7 @@ class App:
         self._authorization = f"Bearer {token}".encode()
         self._port = port
         self._stopping = stopping
-        self._stopped: asyncio.Future[None] | None = None
+        self._stopped: asyncio.Future[Any] | None = None
         self._long_operations = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -104,8 +104,6 @@ async def _read(request: Request, operation: type[Operation]) -> Operation:
 
 def _failure(error: HubError, headers: dict[str, str] | None = None) -> Response:
     body = describe(error)
-    # The message may quote a name that has no UTF-8 form.
-    body["message"] = body["message"].encode(errors="backslashreplace").decode()
     if body["error"] == "unauthorized":
         headers = {"WWW-Authenticate": "Bearer"}
     return _json(body, FAILURES[body["error"]].status, headers)

@@ -44,6 +44,7 @@ FAILURES = {
     "snapshot_error": Failure(422, "A snapshot cannot be taken or used", "SnapshotError"),
     "not_settled": Failure(422, "Work is still in flight after 120 seconds", "NotSettled"),
     "wait_timeout": Failure(422, "The device did not reach the values in time", "WaitTimeout"),
+    "no_reply": Failure(422, "A staged fault lost the call or its reply", "NoReply"),
     "hub_error": Failure(422, "The hub cannot do this, for another reason", "HubError"),
     "internal_error": Failure(500, "A bug in hubemu. `hubctl run` prints the traceback"),
     "busy": Failure(503, "Too many long operations are under way"),

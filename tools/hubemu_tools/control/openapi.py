@@ -34,7 +34,9 @@ _FAILED = {"$ref": "#/components/responses/Failed"}
 def description(port: int | None = None) -> Json:
     """With no `port`, that of any hub."""
     shapes = [shape for each in OPERATIONS.values() for shape in (each, result_of(each))]
-    references, schemas = msgspec.json.schema_components(shapes, "#/components/schemas/{name}")
+    references, schemas = msgspec.json.schema_components(
+        shapes, ref_template="#/components/schemas/{name}"
+    )
     schema_of = dict(zip(shapes, references, strict=True))
     paths = {
         f"/{name}": {"post": _post(name, each, schema_of)} for name, each in OPERATIONS.items()

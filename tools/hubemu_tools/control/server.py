@@ -4,10 +4,14 @@ import secrets
 import select
 import socket
 import threading
+from collections.abc import Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from hubemu.lan.listen import listen
+from hubemu.state_folder import ControlAccess, StateFolder
 
 if TYPE_CHECKING:
     import uvicorn
@@ -54,3 +58,12 @@ class ControlServer:
         self._server = uvicorn.Server(config)
         if not self._stopping.done():
             self._server.run([self._listener])
+
+
+@contextmanager
+def serving(hub: "Hub", state: Path) -> Iterator[ControlAccess]:
+    """Serves the control API, and tells other commands of it through the hub's state folder."""
+    with ControlServer(hub) as server:
+        access = ControlAccess(server.port, server.token)
+        StateFolder(state).publish_control(access)
+        yield access

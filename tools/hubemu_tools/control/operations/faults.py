@@ -1,13 +1,16 @@
 """Staging faults, and the table of those that can be staged."""
 
-from typing import Annotated, Any
+from typing import Annotated, Literal
 
 import msgspec
 
 from hubemu import Hub
+from hubemu.faults import FAULTS, Row
 from hubemu.spelling import choose
 
-from .base import Count, DeviceName, Json, Operation, Result, Seconds, as_keywords, shaped
+from .base import Count, DeviceName, Json, Operation, Result, Seconds, Time, as_keywords, shaped
+
+_TYPE_NAMES = {int: "integer", float: "number", str: "string"}
 
 
 class Fault(Result):
@@ -15,6 +18,9 @@ class Fault(Result):
     name: str
     device: str | None
     options: Json
+    seconds: Seconds | None
+    count: int | None
+    started: Time
     active: bool
     hits: Annotated[int, msgspec.Meta(description="How often it has struck.")]
 
@@ -23,8 +29,26 @@ class Faults(Result):
     faults: list[Fault]
 
 
+class FaultOption(Result):
+    name: str
+    type: Literal["integer", "number", "string"]
+    default: float | str | None
+    meaning: str
+    limits: tuple[float, float] | None
+    choices: list[str]
+
+
+class FaultKind(Result):
+    name: str
+    layer: str
+    summary: str
+    counts: Annotated[str | None, msgspec.Meta(description="What `count` and `hits` count.")]
+    options: list[FaultOption]
+    device: Literal["none", "optional", "required"]
+
+
 class FaultTable(Result):
-    faults: list[Json]
+    faults: list[FaultKind]
 
 
 class FaultStart(Operation):
@@ -57,8 +81,6 @@ class FaultEnd(Operation):
     device: DeviceName | None = None
 
     def run(self, hub: Hub) -> Faults:
-        from hubemu.faults import FAULTS
-
         name = None if self.name is None else choose("fault", self.name, FAULTS)
         device = None if self.device is None else hub.device(self.device).name
         matching = [
@@ -77,7 +99,9 @@ class FaultKinds(Operation):
     """List the faults that can be staged, with their options."""
 
     def run(self, hub: Hub) -> FaultTable:
-        from hubemu.faults import FAULTS
+        return FaultTable([_kind(row) for row in FAULTS.values()])
 
-        rows: list[Any] = list(FAULTS.values())
-        return FaultTable([each._asdict() for each in rows])
+
+def _kind(row: Row) -> FaultKind:
+    options = [each._asdict() | {"type": _TYPE_NAMES[each.type]} for each in row.options]
+    return msgspec.convert(row._asdict() | {"options": options}, FaultKind)

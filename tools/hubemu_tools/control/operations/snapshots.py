@@ -1,6 +1,6 @@
 """Snapshots travel as bytes: no caller can have the server read or write a file."""
 
-from hubemu import Hub
+from hubemu import Hub, Snapshot
 
 from .base import Operation, Result
 from .clock import Clock, clock_of
@@ -22,12 +22,10 @@ class SnapshotSave(Operation):
 class SnapshotRestore(Operation):
     """Put hub and house back as they were in a snapshot."""
 
-    max_bytes = 64 * 1024 * 1024
+    max_bytes = 96 * 2**20  # Room for the largest snapshot, 64 MiB, in base64.
     can_take_long = True
     snapshot: bytes
 
     def run(self, hub: Hub) -> Clock:
-        from hubemu import Snapshot
-
         hub.restore(Snapshot(self.snapshot))
         return clock_of(hub)

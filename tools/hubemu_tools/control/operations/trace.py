@@ -40,9 +40,9 @@ class TraceEntries(Operation):
         trace = hub.trace
         cursor = trace.cursor
         entries = trace.entries(self.since, self.effect, self.device, self.layer, self.last)
-        oldest = trace.oldest
+        gone = trace.dropped
         # A running hub goes on between these three looks.
         if entries:
-            cursor, oldest = max(cursor, entries[-1].number), min(oldest, entries[0].number)
-        dropped = max(0, oldest - self.since - 1)
-        return Entries([Entry(*each) for each in entries], max(cursor, oldest - 1), dropped)
+            cursor, gone = max(cursor, entries[-1].number), min(gone, entries[0].number - 1)
+        found = [Entry(*each) for each in entries]
+        return Entries(found, max(cursor, gone), max(0, gone - self.since))

@@ -202,9 +202,10 @@ def _one_or_all(hub: Hub, name: str | None) -> list[hubemu.Device]:
     return hub.devices if name is None else [hub.device(name)]
 
 
-def _effect(effect: Any) -> Effect:
-    commands = [Command(**each._asdict()) for each in effect.commands]
-    return Effect(**effect._asdict() | {"commands": commands})
+def _effect(effect: "hubemu.Effect") -> Effect:
+    fields = effect._asdict()
+    fields["commands"] = [Command(**each._asdict()) for each in effect.commands]
+    return Effect(**fields)
 
 
 def _compare(hub: Hub, handle: hubemu.Device) -> ComparedDevice:
@@ -225,9 +226,10 @@ def _compare(hub: Hub, handle: hubemu.Device) -> ComparedDevice:
 
 
 def _beliefs(hub: Hub, device_id: str) -> dict[tuple[str, str], Json]:
-    beliefs, offset = {}, 0
+    beliefs: dict[tuple[str, str], Json] = {}
+    offset: int | None = 0
     while offset is not None:
-        page = hub.call("alyt.read", deviceId=device_id, offset=offset)
+        page = hub.peek("alyt.read", deviceId=device_id, offset=offset)
         beliefs |= {(each["capability"], each["key"]): each for each in page["fields"]}
         offset = page.get("nextOffset")
     return beliefs
