@@ -14,15 +14,12 @@ from .loop import LoopThread
 from .world import SETTLE_PATIENCE, World
 
 _MAX_SECONDS = 10**10
-_LONGEST_STEP = 600 * SECOND
+LONGEST_STEP = 600 * SECOND
 _POLL_SECONDS = 0.002
 
 
 class Core:
-    """On a real network, time cannot be moved, and waiting is real.
-
-    `changing` is held, outside the gate, for the whole of a snapshot, a restore or an edit.
-    """
+    """On a real network, time cannot be moved, and waiting is real."""
 
     def __init__(
         self, world: World, loop: LoopThread, lan: LanPort, random: Random, on_real_network: bool
@@ -34,13 +31,25 @@ class Core:
         self.on_real_network = on_real_network
         self.time_origin = world.clock.now
         self.gate = Gate(world.clock, loop, running=False)
-        self.changing = threading.RLock()
+        self._changing = threading.RLock()
 
     def entered(self) -> Gate:
         """The gate, once all that LAN clients have sent has been handled."""
         if not self.gate.is_held:
             self.lan.drain()
         return self.gate
+
+    def changing(self) -> "threading.RLock":
+        """To hold for the whole of a snapshot, a restore or an edit, outside the gate."""
+        self.refuse_if_inside()
+        return self._changing
+
+    def refuse_if_inside(self) -> None:
+        if self.gate.is_held:
+            raise HubError(
+                "A handler or hook runs inside the hub, so it cannot move time, wait, or restart,"
+                " save, change or close the hub. Do that once it has returned."
+            )
 
     def seconds(self, time: int) -> float:
         """A time on the clock, as `Hub.now` gives it."""
@@ -54,9 +63,10 @@ class Core:
 
     def advance(self, seconds: float) -> None:
         refuse_if_real(self.on_real_network, "be moved")
+        self.refuse_if_inside()
         remaining = microseconds(seconds)
         while True:
-            step = min(remaining, _LONGEST_STEP)
+            step = min(remaining, LONGEST_STEP)
             with self.entered():
                 clock = self.world.clock
                 clock.run_until(clock.now + step)
@@ -68,12 +78,14 @@ class Core:
 
     def jump(self, seconds: float) -> None:
         refuse_if_real(self.on_real_network, "be moved")
+        self.refuse_if_inside()
         duration = microseconds(seconds)
         with self.entered():
             clock = self.world.clock
             clock.jump_to(clock.now + duration, SETTLE_PATIENCE)
 
     def settle(self) -> None:
+        self.refuse_if_inside()
         if not self.on_real_network:
             with self.entered():
                 self.world.clock.settle(SETTLE_PATIENCE)
@@ -85,19 +97,20 @@ class Core:
         self,
         is_done: Callable[[], bool],
         patience: int,
-        longest_step: Callable[[], int] = lambda: _LONGEST_STEP,
+        longest_step: Callable[[], int] = lambda: LONGEST_STEP,
     ) -> bool:
         """Whether `is_done`, which is asked inside the gate after each timer, came true in time.
 
         Work in flight is hurried. With none, a running clock waits for clients in real time.
         """
+        self.refuse_if_inside()
         with self.entered():
             # Since the hand-over, as a restore may change the clock meanwhile.
             wait_ends = self.world.clock.now - self.time_origin + patience
         while True:
             with self.entered():
                 clock, limit = self.world.clock, self.time_origin + wait_ends
-                pause_at = clock.now + _LONGEST_STEP
+                pause_at = clock.now + LONGEST_STEP
                 while not is_done():
                     if clock.now >= limit:
                         return False
@@ -136,6 +149,7 @@ class Core:
                 self.world.esp32.reboot()
                 self.lan.connect_locally()
 
+        self.refuse_if_inside()
         with self.entered():
             pass  # Raises if the hub is closed.
         self.loop.call(on_loop)

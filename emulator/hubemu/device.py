@@ -4,14 +4,20 @@ from copy import deepcopy
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .clock import SECOND
-from .errors import HubError
-from .gate import Gate
-from .home.kinds import State, capability_of, checked_value, key_of
+from .clock import MS
+from .core import LONGEST_STEP, Core, microseconds
+from .errors import HomeError, HubError, WaitTimeout
+from .home.description import DeviceEntry
+from .home.kinds import Quantities, State, capability_of, checked_value, key_of
 from .house import Fixture
+from .link import Link
 
 if TYPE_CHECKING:
+    from .matter.devices import Furnishing
     from .matter_device import MatterDevice
+
+# A moving cover changes between its timers, and must not pass a position unseen.
+_STEP_IN_MOTION = 100 * MS
 
 
 class Command(NamedTuple):
@@ -21,66 +27,139 @@ class Command(NamedTuple):
     key: str
     value: Any
     time: float  # As `Hub.now`.
+    effect: str | None = None  # The ID of the effect that caused it.
 
 
 class Device:
-    """The house's truth. The hub learns of it only through the device's `link`."""
+    """The house's truth. The hub learns of it only through the device's `link`.
 
-    def __init__(self, fixture: Fixture, gate: Gate, time_origin: int) -> None:
-        self.id = fixture.entry.id
-        self.name = fixture.entry.name
-        self.room = fixture.entry.room
-        self.kind = fixture.entry.kind
-        self.via = fixture.entry.via
-        self.link = fixture.link
-        self._body = fixture.body
-        self._furnishing = fixture.furnishing
-        self._record = fixture.record
-        self._gate = gate
-        self._time_origin = time_origin
+    It stands for whichever device has its ID. With none, only its description can still be read.
+    """
+
+    def __init__(self, core: Core, device_id: str) -> None:
+        self.id = device_id
+        self._core = core
+        self._last_entry = core.world.house.find(device_id).entry
 
     def __repr__(self) -> str:
         return f"<Device {self.name!r}, {self.kind}>"
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Device) and (self._core, self.id) == (other._core, other.id)
+
+    def __hash__(self) -> int:
+        return hash(self.id)
+
+    @property
+    def name(self) -> str:
+        return self._entry.name
+
+    @property
+    def room(self) -> str | None:
+        return self._entry.room
+
+    @property
+    def kind(self) -> str:
+        return self._entry.kind
+
+    @property
+    def via(self) -> str:
+        return self._entry.via
+
+    @property
+    def link(self) -> Link:
+        return self._fixture.link
+
     @property
     def state(self) -> State:
         """A copy of the device's values now, by capability and key."""
-        with self._gate:
-            self._body.catch_up()
-            return deepcopy(self._body.state)
+        with self._core.gate:
+            body = self._fixture.body
+            body.catch_up()
+            return deepcopy(body.state)
 
     @property
     def commands(self) -> list[Command]:
         """Oldest first, and at most the last 10,000."""
-        with self._gate:
+        with self._core.gate:
             return [
-                Command(capability, key, deepcopy(value), (time - self._time_origin) / SECOND)
-                for time, capability, key, value in self._body.commands
+                Command(capability, key, deepcopy(value), self._core.seconds(time), effect)
+                for time, capability, key, value, effect in self._fixture.body.commands
             ]
 
     @cached_property
     def matter(self) -> "MatterDevice":
         """The attributes, events and commands of a device that is via wifi or thread."""
-        if self._furnishing is None:
-            raise HubError(f"{self.name!r} is via {self.via}, and Matter is via wifi or thread.")
         from .matter_device import MatterDevice
 
-        return MatterDevice(self.name, self._furnishing, self._gate, self._time_origin)
+        return MatterDevice(self.name, self._furnishing, self._core.gate, self._core.seconds)
 
     @property
     def setup_code(self) -> str | None:
         """The code on a Matter device's label, which pairs it again after `hub.matter.remove`."""
-        with self._gate:
-            return self._record().get("setupCode")
+        with self._core.gate:
+            return self._fixture.record().get("setupCode")
 
     def set(self, capability: str, /, **values: Any) -> None:
         """Change the device as a person or the weather would. It then reports, if it can."""
-        quantities = self._body.quantities
+        capability, values = self._checked(self._fixture.body.quantities, capability, values)
+        with self._core.gate:
+            for key, value in values.items():
+                self._fixture.body.set(capability, key, value)
+
+    def wait_for(self, capability: str, /, timeout: float = 60, **values: Any) -> None:
+        """Let time pass until the device has these values, or raise `WaitTimeout`."""
+        # What cannot be set can still be waited for.
+        quantities = {
+            name: {key: each._replace(derived=False) for key, each in by_key.items()}
+            for name, by_key in self._fixture.body.quantities.items()
+        }
+        capability, values = self._checked(quantities, capability, values)
+        if not values:
+            keys = ", ".join(quantities[capability])
+            raise HomeError(f"Give the values to wait for. {capability} has {keys}.")
+        differing: dict[str, Any] = {}
+
+        def is_done() -> bool:
+            nonlocal differing
+            body = self._fixture.body
+            body.catch_up()
+            actual = body.state[capability]
+            differing = {key: actual[key] for key in values if actual[key] != values[key]}
+            return not differing
+
+        def longest_step() -> int:
+            return _STEP_IN_MOTION if self._fixture.body.in_motion else LONGEST_STEP
+
+        if not self._core.wait_until(is_done, microseconds(timeout), longest_step):
+            found = "; ".join(
+                f"{capability}.{key} is {value!r}, not {values[key]!r}"
+                for key, value in differing.items()
+            )
+            raise WaitTimeout(f"{self.name!r} did not get there in {timeout:g} s: {found}.")
+
+    @property
+    def _entry(self) -> DeviceEntry:
+        if fixture := self._core.world.house.by_id.get(self.id):
+            self._last_entry = fixture.entry
+        return self._last_entry
+
+    @property
+    def _fixture(self) -> Fixture:
+        return self._core.world.house.find(self.id, self._last_entry.name)
+
+    def _furnishing(self) -> "Furnishing":
+        furnishing = self._fixture.furnishing
+        if furnishing is None:
+            raise HubError(f"{self.name!r} is via {self.via}, and Matter is via wifi or thread.")
+        return furnishing
+
+    def _checked(
+        self, quantities: Quantities, capability: str, values: dict[str, Any]
+    ) -> tuple[str, dict[str, Any]]:
         capability = capability_of(self.kind, quantities, capability)
         checked = {}
         for given, value in values.items():
             key = key_of(quantities, capability, given)
             checked[key] = checked_value(quantities, capability, key, value)
-        with self._gate:
-            for key, value in checked.items():
-                self._body.set(capability, key, value)
+        return capability, checked

@@ -21,7 +21,7 @@ from .link import Link
 from .matter_hub import HubMatter, HubThread
 from .mcp_client import effect_identity
 from .spelling import choose
-from .state_folder import Address
+from .state_folder import Address, StateFolder
 from .stored_hub import StoredHub
 from .world import World
 
@@ -120,9 +120,7 @@ class Hub:
                 stack.callback(Advertisement(advertise or bound_host, self.port, info).close)
             self.save()
             if stored is not None:
-                folder = stored.folder
-                key_is_stored = folder.identity().key == self._lan.identity.key
-                folder.publish(Address(self.host, self.port, key_is_stored))
+                self._publish(stored.folder)
             stack.callback(self.save)
             stack.callback(self._end_faults)
             self._cleanup = stack.pop_all()
@@ -144,6 +142,7 @@ class Hub:
 
     def close(self) -> None:
         """Disconnect the clients and free the port. Raises an error that nobody has seen yet."""
+        self._core.refuse_if_inside()
         with self._cleanup:
             # Left pending, it would keep the state from being saved.
             self._core.gate.raise_failure()
@@ -182,7 +181,7 @@ class Hub:
         """Put a device in the house and pair it. The keys are those of a home file's entry."""
         from . import home_edits
 
-        with self._core.changing:
+        with self._core.changing():
             device = self._handle(home_edits.add(self._core, keys))
         self.save()
         return device
@@ -190,7 +189,7 @@ class Hub:
     def move_device(self, device: Device | str, room: str | None) -> None:
         from . import home_edits
 
-        with self._core.changing:
+        with self._core.changing():
             home_edits.move(self._core, self._id_of(device), room)
         self.save()
 
@@ -198,7 +197,7 @@ class Hub:
         """Unpair a device, and take it out of the house."""
         from . import home_edits
 
-        with self._core.changing:
+        with self._core.changing():
             device_id = self._id_of(device)
             home_edits.remove(self._core, device_id, self._end_faults)
             self._handles.pop(device_id, None)
@@ -221,6 +220,11 @@ class Hub:
         """The decoded result of an MCP tool. Raises `ToolError` if the hub refuses."""
         with self._core.entered():
             return self._lan.call(tool, arguments)
+
+    def peek(self, tool: str, /, **arguments: Any) -> dict[str, Any]:
+        """As `call`, but no LAN fault acts on it and the trace does not show it."""
+        with self._core.entered():
+            return self._lan.client.call(tool, arguments)
 
     def new_effect(self) -> dict[str, str]:
         """`epoch` and `effectId` for one action, valid for 30 seconds of hub time."""
@@ -307,6 +311,13 @@ class Hub:
         """Write the state folder, if there is one. Closing does so too."""
         self._keeper.save()
 
+    def _publish(self, folder: StateFolder) -> None:
+        key = self.key
+        self._lan.on_key_change = lambda: folder.publish_rotation(
+            None if self.key == key else self.key
+        )
+        folder.publish(Address(self.host, self.port, folder.identity().key_text == key))
+
     def _refuse_if_faulty(self) -> None:
         if "_faults" in vars(self) and self.faults:
             names = ", ".join(dict.fromkeys(fault.name for fault in self.faults))
@@ -327,12 +338,14 @@ class Hub:
         return self._core.world
 
     def _handle(self, device_id: str) -> Device:
-        fixture = self._world.house.find(device_id)
-        if device_id not in self._handles or self._handles[device_id]._body is not fixture.body:
-            self._handles[device_id] = Device(fixture, self._core.gate, self._core.time_origin)
+        if device_id not in self._handles:
+            self._handles[device_id] = Device(self._core, device_id)
         return self._handles[device_id]
 
     def _id_of(self, device: Device | str) -> str:
         if not isinstance(device, Device):
             return self.device(device).id
-        return self._world.house.find(device.id, device.name).entry.id
+        self._world.house.find(device.id, device.name)
+        if device != self._handle(device.id):
+            raise HubError(f"{device!r} belongs to another hub.")
+        return device.id

@@ -68,6 +68,7 @@ class Keeper:
         return self._core
 
     def save(self) -> None:
+        self._core.refuse_if_inside()
         self._write(None, self._provenance)
 
     def go_real(self) -> None:
@@ -79,7 +80,7 @@ class Keeper:
         from .snapshot import snapshot_of
 
         core = self._core
-        with core.changing, self._saving:
+        with core.changing(), self._saving:
             with core.entered():
                 check_never_real(self._provenance, "be saved as a snapshot")
                 check_faults()
@@ -93,7 +94,7 @@ class Keeper:
 
     def restore(self, snapshot: "SnapshotSource", end_faults: Callable[[], None]) -> None:
         core = self._core
-        with core.changing, self._saving:
+        with core.changing(), self._saving:
             with core.gate:
                 pass  # Raises if the hub is closed.
             content, settings = self._open(snapshot)

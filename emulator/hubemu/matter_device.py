@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from hubemu_firmware.tlv import decode
 
-from .clock import SECOND
 from .document import from_python
 from .errors import HomeError, HubError
 from .gate import Gate
@@ -19,6 +18,7 @@ from .matter.im import status as statuses
 from .matter.model.names import Directory, Key
 from .matter.node.attribute_table import table_of
 from .matter.node.cluster_server import Caller, ClusterServer
+from .matter.node.data_model import DataModel
 from .spelling import shown
 
 Fields = dict[str, Any]
@@ -78,16 +78,15 @@ class MatterDevice:
     endpoint that has the cluster is meant, or else the root.
     """
 
-    def __init__(self, name: str, furnishing: Furnishing, gate: Gate, time_origin: int) -> None:
+    def __init__(
+        self, name: str, find: Callable[[], Furnishing], gate: Gate, seconds: Callable[[int], float]
+    ) -> None:
         self._name = name
-        self._furnishing = furnishing
-        self._data = furnishing.data
+        self._find = find
         self._gate = gate
-        self._time_origin = time_origin
-        self._modelled: dict[tuple[ClusterServer, int], Any] = {}
+        self._seconds = seconds
         with gate:
-            owner = f"handlers {furnishing.address}"
-            self._failures = furnishing.clock.timers(owner, _raise, name)
+            self._attach(find())
 
     def __repr__(self) -> str:
         return f"<MatterDevice {self._name!r}>"
@@ -114,7 +113,7 @@ class MatterDevice:
                     command,
                     _Fields(deepcopy(fields)),
                     statuses.name_of(status),
-                    (time - self._time_origin) / SECOND,
+                    self._seconds(time),
                     endpoint,
                 )
                 for time, endpoint, cluster, command, fields, status in self._furnishing.invocations
@@ -222,6 +221,23 @@ class MatterDevice:
     def remove_endpoint(self, number: int) -> None:
         with self._gate:
             self._furnishing.remove_bridged(_endpoint_number(number))
+
+    @property
+    def _furnishing(self) -> Furnishing:
+        """A restore makes another."""
+        if (furnishing := self._find()) is not self._attached:
+            self._attach(furnishing)
+        return furnishing
+
+    @property
+    def _data(self) -> DataModel:
+        return self._furnishing.data
+
+    def _attach(self, furnishing: Furnishing) -> None:
+        self._attached = furnishing
+        self._modelled: dict[tuple[ClusterServer, int], Any] = {}
+        owner = f"handlers {furnishing.address}"
+        self._failures = furnishing.clock.timers(owner, _raise, self._name)
 
     def _server(self, cluster: Key, endpoint: int | None) -> ClusterServer:
         if endpoint is None:

@@ -53,16 +53,13 @@ class HubMatter:
         self, code: str, name: str | None = None, room: str | None = None
     ) -> list[dict[str, Any]]:
         """Commission the device with this manual or QR code. Gives its endpoints, as listed."""
-        from .home.description import checked_name
+        from .home.description import checked_name, room_in
         from .matter.setup_code import parse
 
         parse(code)
         record = {} if name is None else {"name": checked_name("name", name)}
         if room is not None:
-            rooms = {
-                folded(each.room): each.room for each in self._core.world.home.devices if each.room
-            }
-            record |= room_record(rooms.get(folded(room)) or checked_name("room", room))
+            record |= room_record(room_in(self._core.world.home, room))
         with self._core.gate:
             if not self._core.world.house.network.is_anyone_commissionable():
                 self._require_network("Pairing an outside device")
@@ -112,6 +109,7 @@ class HubMatter:
         return matches[0]
 
     def _run(self, start: Callable[["Firmware"], int]) -> dict[str, Any]:
+        self._core.refuse_if_inside()
         result: dict[str, Any] | None = None
 
         def is_done() -> bool:

@@ -4,6 +4,7 @@
     world.cbor      the hub's flash, the radio's memory, the house, its home and its provenance
     address.json    host and port, while the hub runs
     control.json    the control API's port and token, while `hubctl run` serves it
+    rotation.json   the LAN key in force, while a fault has replaced it
     lock            locked while the hub runs
 
 Each data file has a `format` number, and is replaced whole or not at all.
@@ -23,7 +24,7 @@ from .private_file import DRAFTS, write_private
 FORMAT = 1
 
 # Before the first dot, so hidden files count as ours.
-_OUR_NAMES = {"identity", "world", "address", "control", "lock", ""}
+_OUR_NAMES = {"identity", "world", "address", "control", "rotation", "lock", ""}
 _UNEXPECTED_CONTENT = (ValueError, LookupError, TypeError, AttributeError)
 
 
@@ -118,6 +119,18 @@ class StateFolder:
         with self.damage_in("control.json"):
             return None if stored is None else ControlAccess(stored["port"], stored["token"])
 
+    def publish_rotation(self, key_text: str | None) -> None:
+        if key_text is not None:
+            self._write_json("rotation.json", {"key": key_text})
+        else:
+            with self._file_errors():
+                (self.path / "rotation.json").unlink(missing_ok=True)
+
+    def rotated_key(self) -> str | None:
+        stored = self._read("rotation.json", json.loads)
+        with self.damage_in("rotation.json"):
+            return None if stored is None else str(stored["key"])
+
     @contextmanager
     def damage_in(self, name: str, *others: type[Exception]) -> Iterator[None]:
         """Turns the errors of reading unexpected content into one that names the file."""
@@ -131,7 +144,7 @@ class StateFolder:
 
     def _withdraw(self) -> None:
         with self._file_errors():
-            for name in ("address.json", "control.json"):
+            for name in ("address.json", "control.json", "rotation.json"):
                 (self.path / name).unlink(missing_ok=True)
             for draft in self.path.glob(DRAFTS):
                 draft.unlink(missing_ok=True)

@@ -1,7 +1,7 @@
 """A hub that lives in a state folder: each run is a power cycle in the same house."""
 
 import os
-from typing import Self
+from typing import Any, Self
 
 from .esp32.loader import Image
 from .home.description import Home, HomeSource, as_document, load_home
@@ -20,6 +20,7 @@ class StoredHub:
         self.runs = 0
         self.provenance = PRIVATE
         self._demo: Home | None = None
+        self._stored: dict[str, Any] | None = None
 
     def __enter__(self) -> Self:
         self.folder.claim()

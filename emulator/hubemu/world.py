@@ -68,6 +68,9 @@ class World:
     def fixtures(self) -> list[Fixture]:
         return list(self.house.by_id.values())
 
+    def has_radio(self) -> bool:
+        return bool(self.esp32.board.zigbee.save()["ezsp"]["up"])
+
     def take_links_from(self, other: "World") -> None:
         self.uart.link = renewed(other.uart.link, self.uart.link)
         self.house.take_links_from(other.house)
@@ -140,13 +143,12 @@ class World:
                 raise HubError(f"{entry.name!r} {problem}.")
 
     def _is_radio_at_rest(self) -> bool:
-        board = self.esp32.board
         try:
-            board.radio.save()
+            self.esp32.board.radio.save()
             self.mg24.save_ram()
         except CpcError:
             return False
-        return bool(board.zigbee.save()["ezsp"]["up"])
+        return self.has_radio()
 
 
 def _unboxed() -> Saved:

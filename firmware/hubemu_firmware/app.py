@@ -40,6 +40,8 @@ class App:
         self._drivers: Drivers = {ZIGBEE: self.zigbee, MATTER: self.matter}
         self.control = Control(board, self.inventory, self._drivers)
         self._zigbee_pairing = ZigbeePairing(self)
+        self._pairings: dict[str, ZigbeePairing | MatterPairing]
+        self._pairings = {ZIGBEE: self._zigbee_pairing, MATTER: self.matter_pairing}
         self._dispatcher = Dispatcher(self)
 
     def retain(self) -> "Plain":
@@ -65,8 +67,7 @@ class App:
 
     def provision(self, binding: "Plain", records: "list[Plain]") -> None:
         self.inventory.bind(binding["tenant"], binding["property"])
-        pairings: dict[str, ZigbeePairing | MatterPairing]
-        pairings = {ZIGBEE: self._zigbee_pairing, MATTER: self.matter_pairing}
+        pairings = self._pairings
         for protocol in (ZIGBEE, MATTER):
             listed = [record for record in records if record["protocol"] == protocol]
             pairings[protocol].drop_unlisted(listed)
@@ -74,6 +75,17 @@ class App:
             pairings[record["protocol"]].enlist(record)
         for protocol in (ZIGBEE, MATTER):
             pairings[protocol].invite()
+
+    def enlist(self, record: "Plain") -> None:
+        pairing = self._pairings[record["protocol"]]
+        pairing.enlist(record)
+        pairing.invite()
+
+    def relocate(self, record: "Plain") -> None:
+        self._pairings[record["protocol"]].relocate(record)
+
+    def delist(self, record: "Plain") -> None:
+        self._pairings[record["protocol"]].delist(record)
 
     def rehome(self, property_id: "str | None") -> None:
         self.inventory.serve(property_id)

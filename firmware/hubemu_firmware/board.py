@@ -238,6 +238,15 @@ if TYPE_CHECKING:
             A record's `protocol` is zigbee or matter. A Matter one has a `setupCode`.
             """
 
+        def enlist(self, record: Plain) -> None:
+            """Pair one more device. The record is as for `provision`."""
+
+        def relocate(self, record: Plain) -> None:
+            """Take on the record's room, if its device is paired. It may name a Matter `node`."""
+
+        def delist(self, record: Plain) -> None:
+            """Unpair the record's device, or stop pairing it."""
+
         def rehome(self, property_id: str | None) -> None:
             """Serve another property until the next boot. With None, the stored one again."""
 

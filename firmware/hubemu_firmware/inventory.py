@@ -19,6 +19,7 @@ MATTER = "matter"
 _FORMAT = 1
 _HOME_KEY = "home"
 _RECORD_PREFIX = "device."
+_ROOM = ("roomId", "roomName")
 _DEVICE_BYTES = 256
 _FIELD_BYTES = 48
 
@@ -177,6 +178,11 @@ class Inventory:
 
     def _changed(self) -> None:
         self._visible = self._version = None
+
+
+def in_room_of(record: "Plain", other: "Plain") -> "Plain":
+    kept = {name: value for name, value in record.items() if name not in _ROOM}
+    return kept | {name: other[name] for name in _ROOM if name in other}
 
 
 def _in_order(devices: "Iterable[Device]") -> "list[Device]":

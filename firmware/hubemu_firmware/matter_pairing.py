@@ -1,7 +1,7 @@
 """Brings the fabric in line with the list that the owner gave, and with the stored nodes."""
 
 from .board import LOG_WARNING
-from .inventory import MATTER
+from .inventory import MATTER, in_room_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -78,6 +78,23 @@ class MatterPairing:
                 return
         self._waiting.append(record | {"slot": self._app.inventory.take_slot()})
 
+    def relocate(self, record: "Plain") -> None:
+        for stored in self._stored_as(record):
+            self._app.nodes.store(in_room_of(stored, record))
+
+    def delist(self, record: "Plain") -> None:
+        app, address = self._app, record["address"]
+        self._waiting = [each for each in self._waiting if each["address"] != address]
+        for ticket, (joining, _) in list(self._joining.items()):
+            if joining and joining.get("address") == address:
+                self._joining[ticket] = (None, None)
+        for stored in self._stored_as(record):
+            for device in app.inventory.at(MATTER, stored["node"]):
+                app.observations.stop_timing(device)
+            app.nodes.remove(stored["node"])
+            self.stop_waiting(stored["node"])
+            self._expel(stored["node"])
+
     def invite(self) -> None:
         # A device that is still on the fabric under a node that is leaving could not join.
         while self._waiting and not self._leaving and len(self._joining) < _AT_ONCE:
@@ -121,6 +138,13 @@ class MatterPairing:
         if done is not None:
             devices = [device.summary() for device in app.inventory.at(MATTER, node)]
             done({"devices": devices} if devices else {"error": "The hub could not keep it."})
+
+    def _stored_as(self, record: "Plain") -> "list[Plain]":
+        return [
+            each
+            for each in self._app.nodes.all()
+            if each["node"] == record.get("node") or each.get("address") == record["address"]
+        ]
 
     def _adopt(self, record: "Plain", done: "Done | None") -> None:
         if "address" not in record:

@@ -55,6 +55,10 @@ class Observations:
         for observation in self._by_device.pop(device.id, ()):
             observation.cursor = 0
 
+    def stop_timing(self, device: "Device") -> None:
+        """For a device that has left. A timer cannot be cancelled, only brought forward."""
+        self._board.set_timer(SILENCE_TIMER + ":" + device.id, 0, False)
+
     def report(self, observation: Observation, value: "Any", freshness: str = KNOWN) -> None:
         """STALE is for a value that comes second-hand, from a bridge that has lost the device."""
         if value is None:

@@ -41,6 +41,8 @@ class ZigbeeDriver:
 
     def forget(self, device: "Device") -> None:
         self._heard.pop(device.id, None)
+        for _, field in device.fields:
+            self._told.pop((device.id, field.zigbee.cluster), None)
         self._radio.forget(device.address)
 
     def fell_silent(self, device: "Device") -> None:

@@ -5,8 +5,7 @@ from random import Random
 import cbor2
 import pytest
 
-from hubemu import Hub, HubError
-from hubemu.errors import SnapshotError
+from hubemu import Hub, HubError, SnapshotError
 from hubemu.matter import attestation
 from hubemu.matter.network import udp
 from hubemu.state_folder import StateFolder

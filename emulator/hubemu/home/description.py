@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
@@ -16,6 +17,8 @@ from .kinds import KINDS, Quantities, State, capability_of, checked_value, key_o
 
 FORMAT_VERSION = 1
 MAX_DEVICES = 2000
+# Their subscriptions share one UART, over which more could not all recover.
+MAX_THREAD_DEVICES = 500
 MAX_NAME_LENGTH = 120
 
 _NAMESPACE = UUID("6f1d0c53-1b0e-4c55-9d57-7a4a1e6b8c20")
@@ -25,7 +28,7 @@ _MATTER_KEYS = ("matter_type", "features", "clusters", "elements", "attributes")
 _DEVICE_KEYS = (*_COMMON_KEYS, "kind", *_MATTER_KEYS)
 _LINKS = ("zigbee", "wifi", "thread")
 
-HomeSource = str | os.PathLike[str] | Mapping[str, Any] | None
+HomeSource = str | os.PathLike[str] | Mapping[str, Any] | Item | None
 
 
 class DeviceEntry(NamedTuple):
@@ -56,6 +59,8 @@ def load_home(source: HomeSource) -> Home:
     """Read a file or a dict. None is the demo home."""
     if source is None:
         return _demo_home()
+    if isinstance(source, Item):
+        return _read_home(source)
     if isinstance(source, Mapping):
         return _read_home(from_python(source, "home"))
     if not isinstance(source, str | os.PathLike):
@@ -66,6 +71,22 @@ def load_home(source: HomeSource) -> Home:
     except OSError as error:
         raise HomeError(f"{source}: {error.strerror}.") from None
     return _parse(data, os.fspath(source))
+
+
+def read_new_device(home: Home, keys: Mapping[str, Any]) -> DeviceEntry:
+    """As if it were the last entry of this home's file."""
+    item = from_python(keys, "device")
+    roll = _Roll()
+    for entry in home.devices:
+        roll.note(entry, repr(entry.name))
+    return roll.admit(_read_device(item, home.tenant, home.property), item)
+
+
+def room_in(home: Home, room: object) -> str:
+    """In the home's own spelling, if it has such a room."""
+    name = checked_name("room", room)
+    rooms = {folded(each): each for each in {entry.room for entry in home.devices} if each}
+    return rooms.get(folded(name), name)
 
 
 def as_document(home: Home) -> dict[str, Any]:
@@ -136,22 +157,35 @@ def _read_home(document: Item) -> Home:
     tenant = _uuid(fields, "tenant", _stable_id("tenant", "demo"))
     property_id = _uuid(fields, "property", _stable_id("property", "demo"))
     items = fields["devices"].items("devices")
-    if len(items) > MAX_DEVICES:
-        raise items[MAX_DEVICES].error(f"A home has at most {MAX_DEVICES} devices.")
-    devices = []
-    rooms: dict[str, str] = {}
-    first_use: dict[tuple[str, str], Item] = {}
-    for item in items:
-        entry = _read_device(item, tenant, property_id)
-        for what, value in (("name", folded(entry.name)), ("id", entry.id)):
-            if (what, value) in first_use:
-                other = first_use[what, value].where
-                raise item.error(f"{entry.name!r} has the same {what} as the device at {other}.")
-            first_use[what, value] = item
-        if entry.room is not None:
-            entry = entry._replace(room=rooms.setdefault(folded(entry.room), entry.room))
-        devices.append(entry)
+    roll = _Roll()
+    devices = (roll.admit(_read_device(item, tenant, property_id), item) for item in items)
     return Home(tenant, property_id, tuple(devices))
+
+
+class _Roll:
+    """The devices so far, with which a further one must get along."""
+
+    def __init__(self) -> None:
+        self._rooms: dict[str, str] = {}
+        self._users: dict[tuple[str, str], str] = {}
+        self._links: Counter[str] = Counter()
+
+    def admit(self, entry: DeviceEntry, item: Item) -> DeviceEntry:
+        if self._links.total() >= MAX_DEVICES:
+            raise item.error(f"A home has at most {MAX_DEVICES} devices.")
+        if entry.via == "thread" and self._links["thread"] >= MAX_THREAD_DEVICES:
+            raise item.error(f"A home has at most {MAX_THREAD_DEVICES} devices via thread.")
+        for what, value in (("name", folded(entry.name)), ("id", entry.id)):
+            if other := self._users.get((what, value)):
+                raise item.error(f"{entry.name!r} has the same {what} as {other}.")
+        self.note(entry, f"the device at {item.where}")
+        return entry if entry.room is None else entry._replace(room=self._rooms[folded(entry.room)])
+
+    def note(self, entry: DeviceEntry, called: str) -> None:
+        self._users["name", folded(entry.name)] = self._users["id", entry.id] = called
+        self._links[entry.via] += 1
+        if entry.room is not None:
+            self._rooms.setdefault(folded(entry.room), entry.room)
 
 
 def _read_device(item: Item, tenant: str, property_id: str) -> DeviceEntry:

@@ -5,12 +5,13 @@ import marshal
 import math
 from contextlib import suppress
 from functools import partial
+from itertools import product
 from random import Random
 
 from hubemu.clock import MS, SECOND
 from hubemu.errors import ToolError
 from hubemu.esp32.settings import Settings
-from hubemu.home.description import load_home
+from hubemu.home.description import load_home, read_new_device
 from hubemu.home.kinds import KINDS, checked_value
 from hubemu.lan.entity_messages import ENTITY_TYPES
 from hubemu.mcp_client import McpClient, all_pages, effect_identity
@@ -89,6 +90,7 @@ class Scenario:
         self.serve_another_property()
         self.roll_the_epoch_over()
         self.reboot()
+        self.add_move_and_remove_devices()
         self.remove_and_rename_devices()
         for mcp in ("legacy", "none", "current"):
             self.start(copy_of(marshal.dumps(self.world.save(ram=True))), mcp=mcp)
@@ -375,8 +377,21 @@ class Scenario:
         self.read_everything()
         self.live(steps=15)
 
+    def add_move_and_remove_devices(self):
+        house = self.world.house
+        for via, waits in product(("zigbee", "wifi"), (True, False)):
+            entry = read_new_device(house.home, {"name": "Gäst", "kind": "light", "via": via})
+            self.firmware.enlist(house.add(entry).record())
+            if waits:
+                self.settle()
+            for room in ("Küche", None):
+                self.firmware.relocate(house.move(entry.id, room).record_as_paired())
+            self.firmware.delist(house.find(entry.id).record_as_paired())
+            self.settle()
+            self.world.remove(house.find(entry.id))
+
     def remove_and_rename_devices(self):
         first, _, *others = (each for each in self.home.devices if each.name != "Matter fan")
         renamed = first._replace(name="Größte Lampe", room=None)
-        self.world.home = self.home = self.home._replace(devices=(renamed, *others))
+        self.world.house.home = self.home = self.home._replace(devices=(renamed, *others))
         self.world.install()
