@@ -54,7 +54,7 @@ class Bench:
 
     @property
     def commands(self):
-        return [command[1:] for command in self.body.commands]
+        return [command[1:4] for command in self.body.commands]
 
     def run(self, coroutine):
         return self.wire.run(self._stack.tasks, coroutine)
