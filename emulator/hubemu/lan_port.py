@@ -103,12 +103,14 @@ class LanPort:
         """Inside the gate: drop them all, with no goodbye."""
 
         def on_loop() -> None:
-            with self._gate:
+            # Not the gate: waiting for one busy hub would hold up all the others.
+            with self._outbound_lock:
                 self._resets_due -= 1
-                self.server.use_key(self.identity.key)
+            self.server.use_key(self.identity.key)
             self.server.reset_all()
 
-        self._resets_due += 1
+        with self._outbound_lock:
+            self._resets_due += 1
         self._loop.post(on_loop)
 
     def add_key(self, key: bytes) -> None:
