@@ -4,7 +4,7 @@ READY := .venv/ready
 PEERS := .peers/python/ready .peers/node/ready .peers/micropython/ready .peers/chip/ready \
 	.peers/vitest/ready
 
-.PHONY: run test interop lint bench clean
+.PHONY: run test interop lint bench soak clean
 
 run: $(READY)
 	$(BIN)/hubctl run $(ARGS)
@@ -24,6 +24,9 @@ lint: $(READY)
 bench: $(READY) .peers/node/ready .peers/chip/ready
 	$(BIN)/hubctl bench --node-modules .peers/node/node_modules \
 		--chip-python .peers/chip/bin/python $(ARGS)
+
+soak: $(READY)
+	$(BIN)/python -m tests.emulator.history $(ARGS)
 
 clean:
 	rm -rf .venv .peers

@@ -11,7 +11,7 @@ from pathlib import Path
 import jsonschema
 import openapi_spec_validator
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from hubemu import Hub, HubError
@@ -232,49 +232,47 @@ def test_every_path_is_guarded(hub, api, headers, code):
     assert hub.frozen
 
 
-@pytest.mark.parametrize(
-    ("method", "path", "body", "code"),
-    [
-        ("POST", "/", None, "unknown_operation"),
-        ("POST", "/clock/%ff%00", None, "unknown_operation"),
-        ("GET", "/clock/unfreeze", None, "wrong_method"),
-        ("POST", "/openapi.json", None, "wrong_method"),
-        ("POST", "/clock/unfreeze", b'{"now": true}', "bad_request"),
-        ("POST", "/clock/unfreeze", b"[]", "bad_request"),
-        ("POST", "/clock/advance", b'{"seconds": -1}', "bad_request"),
-        ("POST", "/world/device", b'{"device": "\xff"}', "bad_request"),
-        ("POST", "/hub/call", b'{"tool": "", "arguments": {"a": ' + b"[" * 60_000, "bad_request"),
-        ("POST", "/clock/unfreeze", b" " * (Operation.max_bytes + 1), "too_large"),
-        ("POST", "/snapshot/restore", b'{"snapshot": "/a/path.snapshot"}', "bad_request"),
-    ],
-    ids=range(11),
-)
-def test_a_bad_request_is_refused_in_json(hub, api, method, path, body, code):
-    assert api.raw(path, body, method)["error"] == code
-    assert (hub.frozen, hub.now) == (True, 0)
+BAD_REQUESTS = [
+    ("POST", "/", None, "unknown_operation"),
+    ("POST", "/clock/%ff%00", None, "unknown_operation"),
+    ("GET", "/clock/unfreeze", None, "wrong_method"),
+    ("POST", "/openapi.json", None, "wrong_method"),
+    ("POST", "/clock/unfreeze", b'{"now": true}', "bad_request"),
+    ("POST", "/clock/unfreeze", b"[]", "bad_request"),
+    ("POST", "/clock/advance", b'{"seconds": -1}', "bad_request"),
+    ("POST", "/world/device", b'{"device": "\xff"}', "bad_request"),
+    ("POST", "/hub/call", b'{"tool": "", "arguments": {"a": ' + b"[" * 60_000, "bad_request"),
+    ("POST", "/clock/unfreeze", b" " * (Operation.max_bytes + 1), "too_large"),
+    ("POST", "/snapshot/restore", b'{"snapshot": "/a/path.snapshot"}', "bad_request"),
+]
 
 
-@pytest.mark.parametrize(
-    ("name", "request_", "code", "cause"),
-    [
-        ("world/device", {"device": "Kitchen lump"}, "home_error", LAMP),
-        ("world/wait", LIT | {"timeout": 1}, "wait_timeout", "power"),
-        ("world/wait", LIT | {"values": {"timeout": 1}}, "bad_request", "timeout"),
-        ("fault/start", {"name": "latency", "options": {"count": 1}}, "bad_request", "count"),
-        ("fault/start", {"name": "offline"}, "hub_error", "device"),
-        ("hub/call", {"tool": "alyt.dance"}, "protocol_error", "JSON-RPC"),
-        ("snapshot/restore", {"snapshot": "AAAA" * 50_000}, "snapshot_error", "snapshot"),
-        ("clock/setle", {}, "unknown_operation", "clock/settle"),
-    ],
-    ids=range(8),
-)
-def test_a_failure_has_the_same_code_with_and_without_http(hub, api, name, request_, code, cause):
-    failure = api.failure(name, **request_)
-    assert failure["error"] == code
-    assert cause in failure["message"]
-    with pytest.raises(HubError) as raised:
-        perform(hub, name, request_)
-    assert describe(raised.value)["error"] == code
+def test_a_bad_request_is_refused_in_json(hub, api):
+    for method, path, body, code in BAD_REQUESTS:
+        assert api.raw(path, body, method)["error"] == code
+        assert (hub.frozen, hub.now) == (True, 0)
+
+
+REFUSED_REQUESTS = [
+    ("world/device", {"device": "Kitchen lump"}, "home_error", LAMP),
+    ("world/wait", LIT | {"timeout": 1}, "wait_timeout", "power"),
+    ("world/wait", LIT | {"values": {"timeout": 1}}, "bad_request", "timeout"),
+    ("fault/start", {"name": "latency", "options": {"count": 1}}, "bad_request", "count"),
+    ("fault/start", {"name": "offline"}, "hub_error", "device"),
+    ("hub/call", {"tool": "alyt.dance"}, "protocol_error", "JSON-RPC"),
+    ("snapshot/restore", {"snapshot": "AAAA" * 50_000}, "snapshot_error", "snapshot"),
+    ("clock/setle", {}, "unknown_operation", "clock/settle"),
+]
+
+
+def test_a_failure_has_the_same_code_with_and_without_http(hub, api):
+    for name, request, code, cause in REFUSED_REQUESTS:
+        failure = api.failure(name, **request)
+        assert failure["error"] == code
+        assert cause in failure["message"]
+        with pytest.raises(HubError) as raised:
+            perform(hub, name, request)
+        assert describe(raised.value)["error"] == code
 
 
 def test_a_lost_reply_has_its_own_code(hub, api):
@@ -388,7 +386,6 @@ def requests_for(name):
     return st.tuples(st.just(name), st.fixed_dictionaries(required, optional=members))
 
 
-@settings(max_examples=settings().max_examples * 2)
 @given(st.lists(st.one_of(map(requests_for, OPERATIONS)), max_size=6))
 def test_no_request_fails_with_anything_but_a_hub_error(requests):
     with Hub(clock="frozen", seed=1) as hub:

@@ -148,38 +148,37 @@ def test_a_snapshot_restores_a_hub_and_starts_another(hub, control, hubctl, spaw
     assert finish(other) == (0, "", "")
 
 
-@pytest.mark.parametrize(
-    ("arguments", "cause"),
-    [
-        (["world", "set", LAMP, "light.powr=on"], "Did you mean 'light.power'"),
-        (["world", "set", LAMP, "light.power"], "needs a value"),
-        (["world", "set", LAMP, "light.power=maybe"], "true or false"),
-        (["world", "set", LAMP, "light.brightness=NaN"], "number"),
-        (["world", "set", LAMP, "light.brightness=1e999"], "number"),
-        (["world", "wait", LAMP, "light.power=on", "--timeout", 2], "power"),
-        (["world", "add", LAMP, "light"], LAMP),
-        (["world", "add", "Porch"], "kind"),
-        (["fault", "ofline"], "Did you mean 'offline'"),
-        (["fault", "offline"], "needs a device"),
-        (["fault", "offline", "front", "door"], "Quote"),
-        (["fault", "slow", LAMP, "dely=1"], "Did you mean 'delay'"),
-        (["fault", "slow", LAMP, "delay=long"], "number"),
-        (["fault", "end", "ofline"], "Did you mean 'offline'"),
-        (["clock", "advance", "soon"], "5m"),
-        (["snapshot", "restore", "missing"], "missing"),
-        (["snapshot", "restore", __file__], "snapshot"),
-        (["snapshot", "save", "no/folder"], "no/folder"),
-        (["trace", "--device", "Kitchen lump", "--output", "out"], LAMP),
-        (["trace", "--output", "no/folder"], "no/folder"),
-        (["run", "home.yaml", "--snapshot", "out"], "not both"),
-    ],
-    ids=range(21),
-)
-def test_a_mistake_is_named(control, hubctl, tmp_path, monkeypatch, arguments, cause):
+MISTAKES = [
+    (["world", "set", LAMP, "light.powr=on"], "Did you mean 'light.power'"),
+    (["world", "set", LAMP, "light.power"], "needs a value"),
+    (["world", "set", LAMP, "light.power=maybe"], "true or false"),
+    (["world", "set", LAMP, "light.brightness=NaN"], "number"),
+    (["world", "set", LAMP, "light.brightness=1e999"], "number"),
+    (["world", "wait", LAMP, "light.power=on", "--timeout", 2], "power"),
+    (["world", "add", LAMP, "light"], LAMP),
+    (["world", "add", "Porch"], "kind"),
+    (["fault", "ofline"], "Did you mean 'offline'"),
+    (["fault", "offline"], "needs a device"),
+    (["fault", "offline", "front", "door"], "Quote"),
+    (["fault", "slow", LAMP, "dely=1"], "Did you mean 'delay'"),
+    (["fault", "slow", LAMP, "delay=long"], "number"),
+    (["fault", "end", "ofline"], "Did you mean 'offline'"),
+    (["clock", "advance", "soon"], "5m"),
+    (["snapshot", "restore", "missing"], "missing"),
+    (["snapshot", "restore", __file__], "snapshot"),
+    (["snapshot", "save", "no/folder"], "no/folder"),
+    (["trace", "--device", "Kitchen lump", "--output", "out"], LAMP),
+    (["trace", "--output", "no/folder"], "no/folder"),
+    (["run", "home.yaml", "--snapshot", "out"], "not both"),
+]
+
+
+def test_a_mistake_is_named(control, hubctl, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("hubemu_tools.cli._discard_output", lambda: None)
-    assert cause in hubctl(*arguments).complaint()
-    assert not (tmp_path / "out").exists()
+    for arguments, cause in MISTAKES:
+        assert cause in hubctl(*arguments).complaint()
+        assert not (tmp_path / "out").exists()
 
 
 def test_a_gap_in_the_trace_is_told(hub, control, hubctl, tmp_path):
