@@ -129,6 +129,8 @@ class Rig:
             set_timer=lambda name, ms, background: timers.set(name, ms * MS, background),
             random=self._random.randbytes,
             log=lambda level, tag, text: self.log.append(text),
+            trace_outcome=lambda *facts: None,
+            trace_observation=lambda *facts: None,
         )
         self.firmware = self.image.boot(board, retained)
         self._client = McpClient(partial(self.firmware.mcp_request, 1))
