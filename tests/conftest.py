@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import HealthCheck, settings
 
 pytest_plugins = ["pytester"]
@@ -9,3 +10,11 @@ settings.register_profile(
     "long", settings.get_profile("quick"), derandomize=False, max_examples=20_000
 )
 settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _keys_of_the_test_run(tmp_path_factory):
+    """No test, and no process that one starts, sees the user's own keys."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HUBEMU_CONFIG", str(tmp_path_factory.mktemp("config")))
+        yield

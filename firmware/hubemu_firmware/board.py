@@ -3,6 +3,9 @@
 Only plain data crosses it, in either direction, so a run can be recorded and replayed.
 """
 
+# Raise it with any change below that an image built before it could not live with.
+BOARD_VERSION = 1
+
 INTERNAL = "internal"
 PSRAM = "psram"
 
