@@ -26,12 +26,15 @@ def add(core: Core, keys: Mapping[str, Any]) -> str:
         core.wait_until(world.has_radio, _RADIO_PATIENCE)
     with core.gate:
         world.esp32.require_power()
+        refusal = world.storage_refusal
         fixture = world.house.add(entry)
         world.esp32.firmware.enlist(fixture.record())
     try:
         _finish(core)
         with core.gate:
             if entry.id not in world.esp32.firmware.installed():
+                if world.storage_refusal not in (None, refusal):
+                    raise HubError(f"{entry.name!r} was not added. {world.storage_refusal}")
                 raise HubError(
                     f"{entry.name!r} could not be paired, and was not added. The hub must be able"
                     f" to reach a device via {entry.via}, and have memory for it."
@@ -46,8 +49,12 @@ def move(core: Core, device_id: str, room: str | None) -> None:
     with core.entered():
         world = core.world
         world.esp32.require_power()
+        refusal, old_room = world.storage_refusal, world.house.find(device_id).entry.room
         fixture = world.house.move(device_id, None if room is None else room_in(world.home, room))
         world.esp32.firmware.relocate(fixture.record_as_paired())
+        if world.storage_refusal is not refusal:
+            world.esp32.firmware.relocate(world.house.move(device_id, old_room).record_as_paired())
+            raise HubError(f"{fixture.entry.name!r} was not moved. {world.storage_refusal}")
 
 
 def remove(core: Core, device_id: str, end_faults: Callable[[str], None]) -> None:

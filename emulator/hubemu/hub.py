@@ -64,6 +64,7 @@ class Hub:
         internal_bytes: int | None = None,
         psram_bytes: int | None = None,
         ezsp_version: int | None = None,
+        flash_bytes: int | None = None,
         state: FilePath | None = None,
         key: str | None = None,
         advertise: str | None = None,
@@ -75,7 +76,7 @@ class Hub:
             raise HubError(f"clock is 'running' or 'frozen', not {clock!r}")
         if home is not None and snapshot is not None:
             raise HubError("A snapshot has its own home. Give a home or a snapshot, not both.")
-        given = (boot_ms, mcp, ledger_size, internal_bytes, psram_bytes, ezsp_version)
+        given = (boot_ms, mcp, ledger_size, internal_bytes, psram_bytes, ezsp_version, flash_bytes)
         named: Iterable[tuple[str, Any]] = zip(Settings._fields, given, strict=True)
         choices = {name: value for name, value in named if value is not None}
         Settings(**choices).check()

@@ -7,6 +7,9 @@ from random import Random, SystemRandom
 from typing import TYPE_CHECKING, Any
 
 from .core import Core
+from .errors import HubError
+from .esp32.flash.memory import Flash
+from .esp32.flash.partitions import MIB
 from .esp32.loader import stock_image
 from .esp32.settings import Settings
 from .home.description import Home, HomeSource, load_home
@@ -16,7 +19,7 @@ from .loop import shared_loop
 from .matter.trust import Trust
 from .provenance import COPIED, PRIVATE, REAL, check_never_real, drop_matter_keys
 from .stored_hub import StoredHub
-from .template import cached_template, copy_of, prepare
+from .template import Template, cached_template, copy_of, prepare
 from .world import World
 
 if TYPE_CHECKING:
@@ -42,6 +45,10 @@ class Keeper:
         self._provenance = PRIVATE if stored is None else stored.provenance
         self._image = stock_image()
         self._saving = threading.RLock()
+        # The gate's holder may wait for this lock, so its own holder never waits for the gate.
+        self._writing = threading.Lock()
+        self._encoded = self._written = 0
+        self._flash_on_disk: tuple[Flash, int] | None = None
 
     def build(
         self,
@@ -69,7 +76,8 @@ class Keeper:
 
     def save(self) -> None:
         self._core.refuse_if_inside()
-        self._write(None, self._provenance)
+        with self._saving:
+            self._write(None, self._provenance)
 
     def go_real(self) -> None:
         """Before the first datagram can leave."""
@@ -89,7 +97,6 @@ class Keeper:
                 snapshot = snapshot_of(core.world, salt=hash(core.random.getstate()[1]))
             if self._provenance != COPIED:
                 self._write(None, COPIED)
-                self._provenance = COPIED
         return snapshot
 
     def restore(self, snapshot: "SnapshotSource", end_faults: Callable[[], None]) -> None:
@@ -101,9 +108,9 @@ class Keeper:
             template = content.template(self._image, settings.ezsp_version)
             world = self._world(content.home, settings, template, core.random, core.lan)
             self._write(world, COPIED)
-            self._provenance = COPIED
             end_faults()
             core.replace_world(world)
+            self._sync_flash()  # The old world may have been saved once more meanwhile.
 
     def _open(self, snapshot: "SnapshotSource") -> "tuple[Content, Settings]":
         from .snapshot import content_of
@@ -114,17 +121,17 @@ class Keeper:
 
     def _from_home(
         self, source: HomeSource, settings: Settings, goes_real: bool
-    ) -> tuple[Home, bytes]:
+    ) -> tuple[Home, Template]:
         image, ezsp_version, trust = self._image, settings.ezsp_version, self._trust
         if self._stored is not None:
             assert trust is not None
-            return self._stored.prepare(source, image, ezsp_version, trust, goes_real)
+            return self._stored.prepare(source, image, settings, trust, goes_real)
         home = load_home(source)
         if trust is None:
-            return home, cached_template(home, image, ezsp_version)
-        return home, prepare(home, image, ezsp_version, None, trust)
+            return home, cached_template(home, image, ezsp_version, settings.flash_bytes)
+        return home, prepare(home, image, ezsp_version, None, trust, settings.flash_bytes)
 
-    def _from_snapshot(self, content: "Content", settings: Settings, goes_real: bool) -> bytes:
+    def _from_snapshot(self, content: "Content", settings: Settings, goes_real: bool) -> Template:
         if not goes_real:
             return content.template(self._image, settings.ezsp_version)
         lasting = content.lasting()
@@ -138,20 +145,53 @@ class Keeper:
         return Identity(key or lasting.key, lasting.mac)
 
     def _world(
-        self, home: Home, settings: Settings, template: bytes, random: Random, lan: LanPort
+        self, home: Home, settings: Settings, template: Template, random: Random, lan: LanPort
     ) -> World:
+        size = template.flash.size
+        if self._choices.get("flash_bytes", size) != size:
+            raise HubError(
+                f"This hub has {size // MIB} MiB of flash, which cannot be changed. Leave out"
+                " flash_bytes, or start a new hub."
+            )
         saved = copy_of(template)
         expected = saved["ram"]["expected"]
         world = World(home, self._image, settings, saved, random, lan, self._trust)
         world.check_installed(expected, "does not fit in the hub's PSRAM")
+        if self._stored is not None:
+            world.esp32.flash.sync = self._sync_flash
         return world
 
     def _write(self, world: World | None, provenance: str) -> None:
-        if self._stored is not None:
-            with self._saving:
-                with self._core.gate:
-                    encoded = self._stored.encode(world or self._core.world, provenance)
-                self._stored.folder.write_world(encoded)
+        """A change of provenance keeps the gate until it is on disk, so no sync can undo it."""
+        if self._stored is None:
+            self._provenance = provenance
+            return
+        with self._core.gate:
+            write = self._encode(self._stored, world or self._core.world, provenance)
+            if provenance != self._provenance:
+                write()
+                self._provenance = provenance
+        write()
+
+    def _sync_flash(self) -> None:
+        with self._core.gate:
+            flash = self._core.world.esp32.flash
+            if self._flash_on_disk != (flash, flash.changes):
+                self._write(None, self._provenance)
+
+    def _encode(self, stored: StoredHub, world: World, provenance: str) -> Callable[[], None]:
+        """Inside the gate. Gives what writes it, unless it or a later state has been written."""
+        self._encoded += 1
+        number, encoded = self._encoded, stored.encode(world, provenance)
+        flash = (world.esp32.flash, world.esp32.flash.changes)
+
+        def write() -> None:
+            with self._writing:
+                if number > self._written:
+                    stored.folder.write_world(encoded)
+                    self._written, self._flash_on_disk = number, flash
+
+        return write
 
 
 def trust_for(

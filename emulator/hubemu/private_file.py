@@ -1,6 +1,7 @@
 """Writes a file that only its owner can read, whole or not at all."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 DRAFTS = ".*.new"
@@ -16,3 +17,10 @@ def write_private(path: Path, data: bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+    # Some systems cannot open or sync a folder, and the file is in place all the same.
+    with suppress(OSError):
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)

@@ -1,6 +1,11 @@
 """Where a world's Matter keys have been. No key is both in a snapshot and on a real network."""
 
+from contextlib import suppress
+
 from .errors import SnapshotError
+from .esp32 import stored_flash
+from .esp32.flash.partitions import BadTable
+from .esp32.storage import MATTER, Storage, mount
 from .house import Saved
 from .matter.network.port import UDP
 
@@ -22,8 +27,11 @@ def check_never_real(provenance: str, what: str) -> None:
 
 
 def evident_provenance(world: Saved) -> str:
-    """For a state folder that does not say: whether it holds anything from a real network."""
-    records = world["flash"].get("matter", {}).values()
+    """Whether it holds anything from a real network, whatever its state folder says."""
+    records: list[bytes] = []
+    with suppress(BadTable):
+        storage = Storage(mount(stored_flash.restore(world["flash"])), MATTER)
+        records = [storage.get(name) or b"" for name in storage.names()]
     nodes = (device["node"] for device in world["devices"].values())
     fabrics = (fabric for node in nodes for fabric in node.get("fabrics", {}).values())
     is_real = any(UDP.encode() in each for each in records) or any(f["outside"] for f in fabrics)
@@ -32,7 +40,12 @@ def evident_provenance(world: Saved) -> str:
 
 def drop_matter_keys(world: Saved) -> None:
     """The next start makes a new fabric, root and passcodes, and commissions the devices again."""
-    world["flash"].pop("matter", None)
+    flash = stored_flash.restore(world["flash"])
+    with suppress(BadTable):
+        nvs = mount(flash)
+        for key in nvs.keys(MATTER):
+            nvs.erase(MATTER, key)
+    world["flash"] = flash.save()
     world.pop("factory", None)
     for device in world["devices"].values():
         for name in _NODE_SECRETS:

@@ -20,13 +20,16 @@ import cbor2
 
 from . import snapshot_file
 from .errors import SnapshotError
+from .esp32 import stored_flash
 from .esp32.loader import Image, stock_image
 from .esp32.settings import Settings
 from .home.description import as_document, load_home
+from .home.kinds import UnknownKind
 from .house import Saved
 from .private_file import write_private
+from .provenance import check_never_real, evident_provenance
 from .spelling import shown
-from .template import Unplugged, copy_of, power_cycled
+from .template import Template, Unplugged, copy_of, power_cycled
 from .world import World
 
 # Raise it with any change to what a part's `save` gives, or to what its timers mean.
@@ -82,19 +85,22 @@ SnapshotSource = Snapshot | str | os.PathLike[str]
 
 class Content:
     def __init__(self, data: bytes) -> None:
-        content = snapshot_file.decode(data)
+        file_format, content = snapshot_file.decode(data)
+        if file_format == 1:
+            content["world"]["flash"] = stored_flash.from_format_1(content["world"]["flash"])
         self.home = load_home(dict(content["home"]))
         self.settings = Settings(**content["settings"])
         self.settings.check()
         self.salt = int(content["salt"])
         self._lasting = marshal.dumps(content["world"])
         self._ram = content["ram"]
-        self._power_cycled: dict[tuple[Image, int], bytes] = {}
+        self._power_cycled: dict[tuple[Image, int], Template] = {}
 
     def lasting(self) -> Saved:
-        return copy_of(self._lasting)
+        lasting: Saved = marshal.loads(self._lasting)
+        return lasting
 
-    def template(self, image: Image, ezsp_version: int) -> bytes:
+    def template(self, image: Image, ezsp_version: int) -> Template:
         chips = (image, ezsp_version)
         if chips == (stock_image(), self.settings.ezsp_version) and self.resumed is not None:
             return self.resumed
@@ -103,14 +109,14 @@ class Content:
         return self._power_cycled[chips]
 
     @cached_property
-    def resumed(self) -> bytes | None:
+    def resumed(self) -> Template | None:
         """The template with the saved RAM, if this release can run on from that."""
         image = stock_image()
         # A part that cannot read its RAM is no reason to lose the house.
         with suppress(Exception):
             if (self._ram["format"], self._ram["firmware"]) == (RAM_FORMAT, image.sha256):
                 ram = snapshot_file.decode_plain(self._ram["saved"])
-                template = marshal.dumps(self.lasting() | {"ram": ram})
+                template = Template(self.lasting() | {"ram": ram})
                 self._world(template).close()
                 return template
         return None
@@ -122,7 +128,7 @@ class Content:
             world.esp32.reboot()
             world.settle_all()
 
-    def _world(self, template: bytes) -> World:
+    def _world(self, template: Template) -> World:
         settings = Settings(ezsp_version=self.settings.ezsp_version)
         return World(self.home, stock_image(), settings, copy_of(template), Random(0), Unplugged())
 
@@ -130,6 +136,8 @@ class Content:
 def snapshot_of(world: World, salt: int) -> Snapshot:
     """The world must be at rest."""
     saved = world.save(ram=True)
+    # A dump of another hub may have been written to this one's flash.
+    check_never_real(evident_provenance(saved), "be saved as a snapshot")
     ram = {
         "format": RAM_FORMAT,
         "firmware": world.esp32.image.sha256,
@@ -153,6 +161,8 @@ def _tried_content(data: bytes) -> Content:
         content.rehearse()
     except SnapshotError:
         raise
+    except UnknownKind as error:
+        raise SnapshotError(str(error)) from None
     except Exception as error:
         # Only its type: the text might quote a key.
         raise SnapshotError(

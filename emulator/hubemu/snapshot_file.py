@@ -13,7 +13,7 @@ import cbor2
 
 from .errors import SnapshotError
 
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES = 64 * 2**20
 
 _START = b"\xa4\x64kind\x6fhubemu snapshot\x66format"
@@ -31,7 +31,8 @@ def encode(content: dict[str, Any]) -> bytes:
     return data
 
 
-def decode(data: bytes) -> Any:
+def decode(data: bytes) -> tuple[int, Any]:
+    """Its format and its content."""
     if not data.startswith(_START):
         raise SnapshotError("This is not a hubemu snapshot.")
     _check_size(data)
@@ -43,9 +44,9 @@ def decode(data: bytes) -> Any:
         )
     rest = sealed[len(_DIGEST_KEY) + sha256().digest_size :]
     seal = _DIGEST_KEY + sha256(rest).digest()
-    if number != bytes([FORMAT]) or not sealed.startswith(seal + _CONTENT_KEY):
+    if not (number and 1 <= number[0] <= FORMAT) or not sealed.startswith(seal + _CONTENT_KEY):
         raise SnapshotError("This snapshot is damaged: it was cut short or changed.")
-    return decode_plain(rest.removeprefix(_CONTENT_KEY))
+    return number[0], decode_plain(rest.removeprefix(_CONTENT_KEY))
 
 
 def decode_plain(data: bytes) -> Any:

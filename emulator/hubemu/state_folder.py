@@ -4,6 +4,7 @@
     world.cbor      the hub's flash, the radio's memory, the house, its home and its provenance
     address.json    host and port, while the hub runs
     control.json    the control API's port and token, while `hubctl run` serves it
+    serial.json     the serial port, while it is open
     rotation.json   the LAN key in force, while a fault has replaced it
     lock            locked while the hub runs
 
@@ -22,9 +23,10 @@ from .identity import Identity
 from .private_file import DRAFTS, write_private
 
 FORMAT = 1
+WORLD_FORMAT = 2
 
 # Before the first dot, so hidden files count as ours.
-_OUR_NAMES = {"identity", "world", "address", "control", "rotation", "lock", ""}
+_OUR_NAMES = {"identity", "world", "address", "control", "serial", "rotation", "lock", ""}
 _UNEXPECTED_CONTENT = (ValueError, LookupError, TypeError, AttributeError)
 
 
@@ -44,6 +46,12 @@ class ControlAccess(NamedTuple):
 
     def __repr__(self) -> str:
         return f"<ControlAccess {self.url}>"
+
+
+class SerialAccess(NamedTuple):
+    path: str | None
+    console: str | None
+    url: str | None
 
 
 class StateFolder:
@@ -85,12 +93,12 @@ class StateFolder:
         import cbor2
 
         with self.damage_in("world.cbor", cbor2.CBORError):
-            return self._read("world.cbor", cbor2.loads)
+            return self._read("world.cbor", cbor2.loads, WORLD_FORMAT)
 
     def encode_world(self, world: dict[str, Any]) -> bytes:
         import cbor2
 
-        return cbor2.dumps({"format": FORMAT} | world)
+        return cbor2.dumps({"format": WORLD_FORMAT} | world)
 
     def write_world(self, encoded: bytes) -> None:
         self._write("world.cbor", encoded)
@@ -119,6 +127,17 @@ class StateFolder:
         with self.damage_in("control.json"):
             return None if stored is None else ControlAccess(stored["port"], stored["token"])
 
+    def publish_serial(self, access: SerialAccess) -> None:
+        self._write_json("serial.json", access._asdict())
+
+    def serial_access(self) -> SerialAccess | None:
+        self.running_at()
+        stored = self._read("serial.json", json.loads)
+        with self.damage_in("serial.json"):
+            return (
+                None if stored is None else SerialAccess(*(stored[n] for n in SerialAccess._fields))
+            )
+
     def publish_rotation(self, key_text: str | None) -> None:
         if key_text is not None:
             self._write_json("rotation.json", {"key": key_text})
@@ -144,7 +163,7 @@ class StateFolder:
 
     def _withdraw(self) -> None:
         with self._file_errors():
-            for name in ("address.json", "control.json", "rotation.json"):
+            for name in ("address.json", "control.json", "serial.json", "rotation.json"):
                 (self.path / name).unlink(missing_ok=True)
             for draft in self.path.glob(DRAFTS):
                 draft.unlink(missing_ok=True)
@@ -159,7 +178,9 @@ class StateFolder:
             return None
         return lock
 
-    def _read(self, name: str, decode: Callable[[bytes], Any]) -> dict[str, Any] | None:
+    def _read(
+        self, name: str, decode: Callable[[bytes], Any], newest: int = FORMAT
+    ) -> dict[str, Any] | None:
         with self._file_errors():
             try:
                 data = (self.path / name).read_bytes()
@@ -167,7 +188,7 @@ class StateFolder:
                 return None
         with self.damage_in(name):
             stored: dict[str, Any] = decode(data)
-            if stored["format"] > FORMAT:
+            if stored["format"] > newest:
                 raise HubError(f"{self.path / name} is from a newer release of hubemu.")
         return stored
 
@@ -175,8 +196,13 @@ class StateFolder:
         self._write(name, json.dumps({"format": FORMAT} | content).encode())
 
     def _write(self, name: str, data: bytes) -> None:
-        with self._file_errors():
+        try:
             write_private(self.path / name, data)
+        except OSError as error:
+            raise HubError(
+                f"Cannot save to the state folder {self.path}: {error.strerror}."
+                " What was saved before is kept."
+            ) from None
 
     @contextmanager
     def _file_errors(self) -> Iterator[None]:

@@ -3,12 +3,14 @@
 import os
 from typing import Any, Self
 
+from .esp32 import stored_flash
 from .esp32.loader import Image
+from .esp32.settings import Settings
 from .home.description import Home, HomeSource, as_document, load_home
 from .matter.trust import Trust
 from .provenance import COPIED, PRIVATE, PROVENANCES, drop_matter_keys, evident_provenance
 from .state_folder import StateFolder
-from .template import prepare
+from .template import Template, prepare
 from .world import World
 
 
@@ -35,16 +37,17 @@ class StoredHub:
         self.folder.release()
 
     def prepare(
-        self, source: HomeSource, image: Image, ezsp_version: int, trust: Trust, goes_real: bool
-    ) -> tuple[Home, bytes]:
+        self, source: HomeSource, image: Image, settings: Settings, trust: Trust, goes_real: bool
+    ) -> tuple[Home, Template]:
         """The home and its template. With no source, the home as it was last time, or the demo."""
         stored, self._stored = self._stored, None
         if source is None and stored is not None:
             source = stored.get("home")
         home = load_home(source)
         self._demo = home if source is None else None
+        ezsp_version = settings.ezsp_version
         if stored is None:
-            return home, prepare(home, image, ezsp_version, None, trust)
+            return home, prepare(home, image, ezsp_version, None, trust, settings.flash_bytes)
         with self.folder.damage_in("world.cbor"):
             if goes_real and self.provenance == COPIED:
                 drop_matter_keys(stored["world"])
@@ -60,6 +63,8 @@ class StoredHub:
         stored = self._stored = self.folder.read_world()
         if stored is not None:
             with self.folder.damage_in("world.cbor"):
+                if stored["format"] == 1:
+                    stored["world"]["flash"] = stored_flash.from_format_1(stored["world"]["flash"])
                 self.runs = stored["runs"] + 1
                 self.provenance = stored.get("provenance") or evident_provenance(stored["world"])
                 if self.provenance not in PROVENANCES:

@@ -1,4 +1,4 @@
-"""A settled world as bytes, from which fresh hubs are copied."""
+"""A settled world that never changes, from which fresh hubs are copied."""
 
 import marshal
 from contextlib import closing
@@ -6,12 +6,24 @@ from functools import lru_cache
 from random import Random
 from typing import Any
 
+from .esp32 import stored_flash
+from .esp32.flash.partitions import DEFAULT_FLASH_SIZE
 from .esp32.loader import Image
 from .esp32.settings import Settings
+from .esp32.storage import mount
 from .home.description import Home
 from .house import Saved
 from .matter.trust import Trust
 from .world import World
+
+
+class Template:
+    """What `World.save` gave. With its RAM, NVS is mounted here, once for all copies."""
+
+    def __init__(self, saved: Saved) -> None:
+        self.flash = stored_flash.restore(saved["flash"])
+        self.nvs = mount(self.flash) if "ram" in saved else None
+        self.rest = marshal.dumps(saved | {"flash": None})
 
 
 class Unplugged:
@@ -33,30 +45,42 @@ def prepare(
     ezsp_version: int,
     stored: Saved | None = None,
     trust: Trust | None = None,
-) -> bytes:
+    flash_bytes: int = DEFAULT_FLASH_SIZE,
+) -> Template:
     """Boot, pair and settle. Returns a template that `copy_of` can use any number of times."""
-    settings = Settings(ezsp_version=ezsp_version)
-    world = World(home, image, settings, stored, Random(0), Unplugged(), trust)
+    settings = Settings(ezsp_version=ezsp_version, flash_bytes=flash_bytes)
+    saved = None if stored is None else _unpacked(stored)
+    if saved is not None:
+        stored_flash.refurbish(saved["flash"])
+    world = World(home, image, settings, saved, Random(0), Unplugged(), trust)
     with closing(world):
         world.install()
-        return marshal.dumps(world.save(ram=True))
+        return Template(world.save(ram=True))
 
 
-def power_cycled(home: Home, image: Image, ezsp_version: int, stored: Saved) -> bytes:
+def power_cycled(home: Home, image: Image, ezsp_version: int, stored: Saved) -> Template:
     """As `prepare`, but nothing is paired that was not."""
-    world = World(home, image, Settings(ezsp_version=ezsp_version), stored, Random(0), Unplugged())
+    settings = Settings(ezsp_version=ezsp_version)
+    world = World(home, image, settings, _unpacked(stored), Random(0), Unplugged())
     with closing(world):
         world.come_to_rest()
-        return marshal.dumps(world.save(ram=True))
+        return Template(world.save(ram=True))
 
 
-def cached_template(home: Home, image: Image, ezsp_version: int) -> bytes:
-    return _cached_template(_ByContent(home), image, ezsp_version)
+def cached_template(home: Home, image: Image, ezsp_version: int, flash_bytes: int) -> Template:
+    return _cached_template(_ByContent(home), image, ezsp_version, flash_bytes)
 
 
-def copy_of(template: bytes) -> Saved:
-    saved: Saved = marshal.loads(template)
+def copy_of(template: Template) -> Saved:
+    """For one `World`. Its flash shares the template's sectors."""
+    saved: Saved = marshal.loads(template.rest)
+    flash = saved["flash"] = template.flash.copy()
+    saved["nvs"] = None if template.nvs is None else template.nvs.copy(flash)
     return saved
+
+
+def _unpacked(stored: Saved) -> Saved:
+    return stored | {"flash": stored_flash.restore(stored["flash"])}
 
 
 class _ByContent:
@@ -73,5 +97,7 @@ class _ByContent:
 
 
 @lru_cache(maxsize=32)
-def _cached_template(key: _ByContent, image: Image, ezsp_version: int) -> bytes:
-    return prepare(key.home, image, ezsp_version)
+def _cached_template(
+    key: _ByContent, image: Image, ezsp_version: int, flash_bytes: int
+) -> Template:
+    return prepare(key.home, image, ezsp_version, flash_bytes=flash_bytes)

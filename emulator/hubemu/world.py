@@ -9,22 +9,27 @@ from .clock import SECOND, Clock
 from .errors import HubError, SnapshotError
 from .esp32.board import Outlet, Wiring
 from .esp32.chip import Esp32
+from .esp32.flash.memory import Flash
 from .esp32.loader import Image
 from .esp32.settings import Settings
+from .esp32.stored_flash import factory_flash
 from .home.description import Home
 from .house import Fixture, House, Saved, renewed
 from .matter.trust import Trust
 from .mg24.chip import Mg24, blank_nvm
+from .strays import reset_strays
 from .uart import Uart
 from .zigbee.node import Node as ZigbeeNode
 
 SETTLE_PATIENCE = 120 * SECOND
 _PAIRING_TIME_PER_DEVICE = 2 * SECOND
 _RECONNECTION_TIME = 30 * SECOND
+_UNPAIRED = "The firmware must know one of its capabilities."
 
 
 class World:
-    """Takes over `saved`. With `ram` in it, all runs on as it was. Without, all is switched on.
+    """Takes over `saved`, which `template.copy_of` gives. With `ram` in it, all runs on as it was.
+    Without, all is switched on.
 
     Without a `trust`, Matter's keys come from `random`.
     """
@@ -39,16 +44,17 @@ class World:
         outlet: Outlet,
         trust: Trust | None = None,
     ) -> None:
-        saved = saved or _unboxed()
+        saved = saved or _unboxed(settings.flash_bytes)
+        flash: Flash = saved["flash"]
         trust = trust or Trust(random)
-        self.settings = settings
+        self.settings = settings._replace(flash_bytes=flash.size)
         self.clock = clock = Clock(saved["clock"]["now"])
         self.uart = uart = Uart(clock)
         self.house = house = House(clock, home, saved, trust)
         self.mg24 = Mg24(clock, uart, house.air, house.mesh, saved["radio"], settings.ezsp_version)
         roots = house.factory.trusted_roots
         wiring = Wiring(clock, uart, house.network.hub, random, trust.random, roots, outlet)
-        self.esp32 = Esp32(wiring, image, saved["flash"], settings)
+        self.esp32 = Esp32(wiring, image, flash, settings)
         ram = saved.get("ram")
         if ram is None:
             house.power_on()
@@ -57,7 +63,7 @@ class World:
         else:
             house.resume(ram["house"])
             self.mg24.resume(ram["mg24"])
-            self.esp32.resume(ram["esp32"])
+            self.esp32.resume(ram["esp32"], saved["nvs"])
             clock.restore_timers(saved["clock"])
 
     @property
@@ -67,6 +73,11 @@ class World:
     @property
     def fixtures(self) -> list[Fixture]:
         return list(self.house.by_id.values())
+
+    @property
+    def storage_refusal(self) -> HubError | None:
+        """The latest since the boot. Each is a new object."""
+        return None if self.esp32.nvs is None else self.esp32.nvs.refusal
 
     def has_radio(self) -> bool:
         return bool(self.esp32.board.zigbee.save()["ezsp"]["up"])
@@ -97,7 +108,7 @@ class World:
         """Plain data, still shared with this world. Only a settled world can save its `ram`."""
         saved = {
             "clock": self.clock.save(),
-            "flash": self.esp32.flash,
+            "flash": self.esp32.flash.save(),
             "radio": self.mg24.nvm,
             **self.house.save(),
         }
@@ -114,6 +125,8 @@ class World:
         """Give the hub the home's device list, and wait while it pairs those that are new."""
         home, firmware = self.home, self.esp32.firmware
         self.settle_all()
+        reset_strays(self.house, self.esp32)
+        self.settle_all()
         installed = set(firmware.installed())
         # A device that left this hub for another controller no longer takes its printed code.
         fixtures = [
@@ -124,7 +137,10 @@ class World:
         binding = {"tenant": home.tenant, "property": home.property}
         firmware.provision(binding, [each.record() for each in fixtures])
         self.settle_all()
-        self.check_installed((each.entry.id for each in fixtures), "did not pair")
+        problem = f"did not pair. {self.storage_refusal or _UNPAIRED}"
+        self.check_installed((each.entry.id for each in fixtures), problem.removesuffix("."))
+        if self.esp32.board.storage.refusals:
+            raise HubError(f"The home's changes cannot be stored. {self.storage_refusal}")
 
     def remove(self, fixture: Fixture) -> None:
         self.house.remove(fixture.entry.id)
@@ -151,5 +167,6 @@ class World:
         return self.has_radio()
 
 
-def _unboxed() -> Saved:
-    return {"clock": Clock().save(), "flash": {}, "radio": blank_nvm(), "devices": {}}
+def _unboxed(flash_bytes: int) -> Saved:
+    flash = factory_flash(flash_bytes)
+    return {"clock": Clock().save(), "flash": flash, "radio": blank_nvm(), "devices": {}}

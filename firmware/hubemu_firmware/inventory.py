@@ -87,12 +87,16 @@ class Inventory:
         self._changed()
 
     def store(self, record: "Plain") -> "Device | None":
-        """Add or replace a record. None if there is no memory to hold it."""
+        """Add or replace a record. None if there is no memory to hold it, or no room to store it."""
+        old = self.get(record["deviceId"])
         self._release(record["deviceId"])
-        device = self._hold(record)
-        if device is not None:
-            self._board.storage.put(_storage_name(record), self._board.json.dumps(record))
-        return device
+        device, board = self._hold(record), self._board
+        if device is None or board.storage.put(_storage_name(record), board.json.dumps(record)):
+            return device
+        self._release(device.id)
+        if old is not None:
+            self._hold(old.record)
+        return None
 
     def remove(self, device: Device) -> None:
         self._release(device.id)

@@ -41,15 +41,20 @@ class Nodes:
     def get(self, node: str) -> "Plain | None":
         return self._records.get(node)
 
-    def store(self, record: "Plain") -> None:
-        """Add or replace a record. The node's devices take on what it says of them."""
-        if record == self._records.get(record["node"]):
-            return
-        self._records[record["node"]] = record
-        self._app.board.storage.put(_storage_name(record), self._app.board.json.dumps(record))
+    def store(self, record: "Plain") -> bool:
+        """Add or replace a record, if there is room. Its devices take on what it says of them."""
+        board = self._app.board
+        if record != self._records.get(record["node"]):
+            if not board.storage.put(_storage_name(record), board.json.dumps(record)):
+                return False
+            self._records[record["node"]] = record
+        # Even so: a power cut may have come between the node's record and theirs.
         for device in self._app.inventory.at(MATTER, record["node"]):
             kept = {key: value for key, value in device.record.items() if key not in _FROM_OWNER}
-            self._app.inventory.store(kept | _from_owner(record, device.id))
+            wanted = kept | _from_owner(record, device.id)
+            if wanted != device.record:
+                self._app.inventory.store(wanted)
+        return True
 
     def remove(self, node: str) -> None:
         record = self._records.pop(node)

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 PAIRING = "pairing"
 NO_MEMORY = "The hub is short of memory."
 
+_NO_ROOM = "The hub's storage is full."
 _AT_ONCE = 8
 _FIRST_REPORT_MS = 60_000
 
@@ -149,7 +150,10 @@ class MatterPairing:
     def _adopt(self, record: "Plain", done: "Done | None") -> None:
         if "address" not in record:
             record = record | self._app.inventory.binding()
-        self._app.nodes.store(record)
+        if not self._app.nodes.store(record):
+            self._expel(record["node"])
+            self._failed(record, done, _NO_ROOM)
+            return
         self._app.matter.follow(record["node"])
         self._await_first_report(record["node"], done)
 

@@ -12,10 +12,11 @@ from ..matter.network.home_network import HubPort
 from ..thread.host import ThreadHost
 from ..uart import Uart
 from ..zigbee.host import ZigbeeHost
+from .flash.nvs import Nvs
 from .heap import Heap
 from .radio import Radio
 from .settings import SYSTEM_BYTES, Settings
-from .storage import Flash, Storage
+from .storage import APP, MATTER, ZIGBEE, Storage
 from .strict_json import StrictJson
 
 if TYPE_CHECKING:
@@ -44,12 +45,12 @@ class Wiring(NamedTuple):
 
 class Board:
     def __init__(
-        self, wiring: Wiring, flash: Flash, settings: Settings, firmware: Callable[[], "Firmware"]
+        self, wiring: Wiring, nvs: Nvs, settings: Settings, firmware: Callable[[], "Firmware"]
     ) -> None:
         clock, uart, network, random, matter_random, roots, outlet = wiring
         self.settings = {"mcp": settings.mcp, "ledger_size": settings.ledger_size}
         self.json = StrictJson()
-        self.storage = Storage(flash, "app")
+        self.storage = Storage(nvs, APP, self.log)
         self.heap = Heap(settings.internal_bytes, settings.psram_bytes)
         self.heap.allocate(INTERNAL, SYSTEM_BYTES)
         self.lan = outlet
@@ -57,10 +58,10 @@ class Board:
         self.random = random.randbytes
         self.radio = Radio(clock, uart, self.log)
         self.zigbee = ZigbeeHost(
-            clock, self.radio, Storage(flash, "zigbee"), self.heap, self.log, firmware
+            clock, self.radio, Storage(nvs, ZIGBEE, self.log), self.heap, self.log, firmware
         )
         self.thread = network.thread = ThreadHost(clock, self.radio, self.log, network)
-        storage = Storage(flash, "matter")
+        storage = Storage(nvs, MATTER, self.log)
         self.matter = MatterHost(
             clock, network, storage, self.heap, self.log, matter_random, roots, firmware
         )

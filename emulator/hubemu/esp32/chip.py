@@ -7,10 +7,12 @@ from hubemu_firmware.board import INTERNAL, LOG_INFO
 
 from ..errors import HubError
 from .board import Board, Wiring
+from .flash.memory import Flash
+from .flash.nvs import Nvs
 from .loader import Image
 from .mcp_notes import note_exchange
 from .settings import Settings
-from .storage import Flash
+from .storage import mount
 
 if TYPE_CHECKING:
     from hubemu_firmware.board import Firmware
@@ -25,6 +27,7 @@ class Esp32:
     def __init__(self, wiring: Wiring, image: Image, flash: Flash, settings: Settings) -> None:
         self.image = image
         self.flash = flash
+        self.nvs: Nvs | None = None
         # Staged faults, which outlast a reboot. Those on the heap also take what a client frees.
         self.on_boot: list[Callable[[], None]] = []
         self.on_hang_up: list[Callable[[], None]] = []
@@ -35,7 +38,7 @@ class Esp32:
         self._connection_blocks: dict[int, int] = {}
 
     def boot(self) -> None:
-        self._start(None)
+        self._start(None, mount(self.flash))
         self.board.radio.restart()
         self.board.matter.boot()
         self.board.log(LOG_INFO, "boot", f"Firmware {self.image.sha256[:12]} started")
@@ -75,8 +78,8 @@ class Esp32:
             "matter": self.board.matter.save(),
         }
 
-    def resume(self, ram: dict[str, Any]) -> None:
-        self._start(ram["firmware"])
+    def resume(self, ram: dict[str, Any], nvs: Nvs) -> None:
+        self._start(ram["firmware"], nvs)
         self.board.radio.restore(ram["radio"])
         self.board.zigbee.restore(ram["zigbee"])
         self.board.thread.restore(ram["thread"])
@@ -111,7 +114,8 @@ class Esp32:
             for listener in self.on_hang_up:
                 listener()
 
-    def _start(self, retained: dict[str, Any] | None) -> None:
+    def _start(self, retained: dict[str, Any] | None, nvs: Nvs) -> None:
+        self.nvs = nvs
         self._connection_blocks.clear()
-        self.board = Board(self._wiring, self.flash, self._settings, lambda: self.firmware)
+        self.board = Board(self._wiring, nvs, self._settings, lambda: self.firmware)
         self.firmware = self.image.boot(self.board, retained)

@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple, get_args
 
 from ..errors import HubError
 from ..zigbee import ezsp
+from .flash.partitions import DEFAULT_FLASH_SIZE, FLASH_SIZES, MIB
 
 McpSupport = Literal["current", "legacy", "none"]
 
@@ -18,12 +19,16 @@ class Settings(NamedTuple):
     internal_bytes: int = 320 * 1024
     psram_bytes: int = 8 * 1024 * 1024
     ezsp_version: int = 13
+    flash_bytes: int = DEFAULT_FLASH_SIZE
 
     def check(self) -> None:
         if self.mcp not in get_args(McpSupport):
             raise HubError(f"mcp is one of {', '.join(get_args(McpSupport))}, not {self.mcp!r}")
         if self.ezsp_version not in ezsp.VERSIONS:
             raise HubError(f"ezsp_version is one of {ezsp.VERSIONS}, not {self.ezsp_version!r}")
+        if type(self.flash_bytes) is not int or self.flash_bytes not in FLASH_SIZES:
+            sizes = ", ".join(str(size // MIB) for size in FLASH_SIZES)
+            raise HubError(f"flash_bytes is one of {sizes} times 2**20, not {self.flash_bytes!r}")
         for name, lowest in (
             ("boot_ms", 0),
             ("ledger_size", 1),

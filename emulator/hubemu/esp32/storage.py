@@ -1,24 +1,51 @@
-"""Key-value storage that survives reboots, in namespaces as NVS has them."""
+"""The board's key-value storage: the blobs in one namespace of the NVS partition."""
 
-_MAX_NAME_LENGTH = 15
+from collections.abc import Callable
 
-Flash = dict[str, dict[str, bytes]]
+from hubemu_firmware.board import LOG_ERROR
+
+from .flash import partitions
+from .flash.memory import Flash
+from .flash.nvs import Nvs, NvsFull
+from .flash.partitions import BadTable
+
+APP, ZIGBEE, MATTER = "app", "zigbee", "matter"
+
+
+def mount(flash: Flash) -> Nvs:
+    partition = partitions.find(partitions.decode(flash), partitions.DATA, partitions.NVS)
+    if partition is None:
+        raise BadTable("The partition table has no NVS partition.")
+    return Nvs(flash, partition)
 
 
 class Storage:
-    def __init__(self, flash: Flash, namespace: str) -> None:
-        self._values = flash.setdefault(namespace, {})
+    """`refusals` counts the values for which there was no room."""
+
+    def __init__(
+        self, nvs: Nvs, namespace: str, log: Callable[[int, str, str], None] | None = None
+    ) -> None:
+        self.refusals = 0
+        self._nvs = nvs
+        self._namespace = namespace
+        self._log = log
 
     def names(self) -> list[str]:
-        return list(self._values)
+        return [name for name in self._nvs.keys(self._namespace) if self.get(name) is not None]
 
     def get(self, name: str) -> bytes | None:
-        return self._values.get(name)
+        value = self._nvs.get(self._namespace, name)
+        return value if isinstance(value, bytes) else None
 
-    def put(self, name: str, value: bytes) -> None:
-        if len(name) > _MAX_NAME_LENGTH:
-            raise ValueError(f"A storage key has at most {_MAX_NAME_LENGTH} characters: {name!r}")
-        self._values[name] = bytes(value)
+    def put(self, name: str, value: bytes) -> bool:
+        try:
+            self._nvs.set(self._namespace, name, "blob", bytes(value))
+        except NvsFull as error:
+            self.refusals += 1
+            if self._log is not None:
+                self._log(LOG_ERROR, "nvs", f"Cannot store {self._namespace}/{name}. {error}")
+            return False
+        return True
 
     def delete(self, name: str) -> None:
-        self._values.pop(name, None)
+        self._nvs.erase(self._namespace, name)

@@ -140,10 +140,12 @@ class ZigbeeHost:
             self._outbox.delivered(fields["tag"], fields["node"], success)
         elif name == "trustCenterJoinHandler" and fields["update"] != ezsp.DEVICE_LEFT:
             address, node = address_of(fields["eui64"]), fields["node"]
+            # Stored first, or a power cut during a rejoin would lose the device.
+            if not self._storage.put(f"{node:04x}", fields["eui64"]):
+                return
+            self._nodes.pop(self._addresses.get(node, ""), None)
             self.forget(address)
-            self.forget(self._addresses.get(node, ""))
             self._nodes[address], self._addresses[node] = node, address
-            self._storage.put(f"{node:04x}", fields["eui64"])
             if fields["update"] == ezsp.UNSECURED_JOIN:
                 self._interview(address)
 

@@ -46,7 +46,12 @@ class Entry(NamedTuple):
 
 
 class Nvs:
-    """Mounts the partition, which may write to it. Mount again after anything else has."""
+    """Mounts the partition, which may write to it. Mount again after anything else has.
+
+    `refusal` is the latest error for lack of room.
+    """
+
+    refusal: NvsFull | None = None
 
     def __init__(self, flash: Flash, partition: Partition) -> None:
         self._log = Log(flash, partition)
@@ -84,13 +89,13 @@ class Nvs:
         _check_name(namespace)
         _check_name(key)
         content = _encode(kind, value)
-        if self._number(namespace) < 0:
-            taken = {held[1] for held in self._spaces[_NAMESPACES].values()} | set(self._spaces)
-            number = next((n for n in range(1, _MAX_NAMESPACE + 1) if n not in taken), None)
-            if number is None:
-                raise NvsFull(f"NVS has at most {_MAX_NAMESPACE} namespaces.")
-            self._set(_NAMESPACES, namespace, "u8", number, bytes((number,)))
-        self._set(self._number(namespace), key, kind, value, content)
+        try:
+            if self._number(namespace) < 0:
+                self._add_namespace(namespace)
+            self._set(self._number(namespace), key, kind, value, content)
+        except NvsFull as error:
+            self.refusal = NvsFull(*error.args)
+            raise
 
     def erase(self, namespace: str, key: str) -> None:
         """Works in a full partition too."""
@@ -102,6 +107,13 @@ class Nvs:
     def _number(self, namespace: str) -> int:
         held = self._spaces[_NAMESPACES].get(namespace)
         return -1 if held is None else int(held[1])
+
+    def _add_namespace(self, namespace: str) -> None:
+        taken = {held[1] for held in self._spaces[_NAMESPACES].values()} | set(self._spaces)
+        number = next((n for n in range(1, _MAX_NAMESPACE + 1) if n not in taken), None)
+        if number is None:
+            raise NvsFull(f"NVS has at most {_MAX_NAMESPACE} namespaces.")
+        self._set(_NAMESPACES, namespace, "u8", number, bytes((number,)))
 
     def _set(self, number: int, key: str, kind: str, value: Value, content: bytes) -> None:
         space, raw_key = self._spaces.setdefault(number, {}), _raw(key)

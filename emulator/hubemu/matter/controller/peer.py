@@ -221,4 +221,5 @@ class Peer:
         self.address, self._timing = session.address, session.timing
         records, record = self._equipment.records, record_of(session)
         if records.node(self.node) not in (None, record):
-            records.put_node(self.node, record)
+            with suppress(MatterError):  # With no room to note it, the node is found again.
+                records.put_node(self.node, record)

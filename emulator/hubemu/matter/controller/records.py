@@ -58,7 +58,8 @@ class Records:
     def _put(self, key: str, record: dict[str, Any]) -> None:
         import cbor2
 
-        self._storage.put(key, bytes((FORMAT,)) + cbor2.dumps(record))
+        if not self._storage.put(key, bytes((FORMAT,)) + cbor2.dumps(record)):
+            raise MatterError("The hub's storage is full.")
 
 
 def _key(node: str) -> str:
