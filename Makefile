@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 PEERS := .peers/python/ready .peers/node/ready .peers/micropython/ready .peers/chip/ready \
-	.peers/vitest/ready
+	.peers/vitest/ready .peers/esptool/ready
 
 .PHONY: run test interop lint bench soak clean
 
@@ -41,6 +41,12 @@ $(READY): pyproject.toml
 	$(PYTHON) -m venv .peers/python
 	.peers/python/bin/pip install --quiet --upgrade aioesphomeapi bellows==1.2.1 zigpy==2.4.0 \
 		pyspinel==1.0.3 dpkt
+	touch $@
+
+# GPL, so it is only ever run as a program of its own.
+.peers/esptool/ready: Makefile
+	$(PYTHON) -m venv .peers/esptool
+	.peers/esptool/bin/pip install --quiet esptool==5.7.0 esp-idf-nvs-partition-gen
 	touch $@
 
 .peers/node/ready: Makefile

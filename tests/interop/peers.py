@@ -12,6 +12,9 @@ import pytest
 ROOT = Path(__file__).parents[2]
 PEER_PYTHON = ROOT / ".peers/python/bin/python"
 CHIP_PYTHON = ROOT / ".peers/chip/bin/python"
+ESPTOOL_VENV = Path(os.environ.get("HUBEMU_ESPTOOL_VENV", ROOT / ".peers/esptool"))
+ESPTOOL = ESPTOOL_VENV / "bin/esptool"
+ESPTOOL_PYTHON = ESPTOOL_VENV / "bin/python"
 NODE_MODULES = ROOT / ".peers/node/node_modules"
 VITEST_MODULES = ROOT / ".peers/vitest/node_modules"
 MICROPYTHON = ROOT / ".peers/micropython/bin/micropython"
