@@ -87,7 +87,7 @@ class Inventory:
         self._changed()
 
     def store(self, record: "Plain") -> "Device | None":
-        """Add or replace a record. None if there is no memory to hold it, or no room to store it."""
+        """Add or replace a record. None if there is no memory or no storage for it."""
         old = self.get(record["deviceId"])
         self._release(record["deviceId"])
         device, board = self._hold(record), self._board

@@ -27,7 +27,7 @@ def footprint(hub):
         "heap": (memory["internal"]["free"], memory["psram"]["free"]),
         "timers": sorted(each[1] for each in world.clock.save()["timers"]),
         "owners": set(world.clock._owners) - {"faults"},
-        "flash": {space: set(values) for space, values in world.esp32.flash.items()},
+        "flash": [(each.namespace, each.key) for each in world.esp32.nvs.entries()],
         "members": set(world.mg24.nvm["members"]),
         "version": version(hub),
         "home": world.home,
@@ -196,11 +196,11 @@ def test_an_edit_in_a_large_home_writes_and_sends_no_more_than_in_a_small_one(hu
     def work(size):
         hub, frames = hub_factory(big_home(size)), []
         hub.uart.trace = lambda way, data: frames.append(data)
-        records = dict(hub._world.esp32.flash["app"])
+        records = list(hub._world.esp32.nvs.entries())
         lamp = hub.add_device(name="Desk", kind="light")
         hub.move_device(lamp, "Study")
         hub.remove_device(lamp)
-        assert all(each is hub._world.esp32.flash["app"][key] for key, each in records.items())
+        assert list(hub._world.esp32.nvs.entries()) == records
         return len(frames)
 
     assert work(60) <= 1.2 * work(3)

@@ -6,6 +6,8 @@ import cbor2
 import pytest
 
 from hubemu import Hub, HubError, SnapshotError
+from hubemu.esp32.storage import mount
+from hubemu.esp32.stored_flash import restore
 from hubemu.matter import attestation
 from hubemu.matter.network import udp
 from hubemu.state_folder import StateFolder
@@ -38,7 +40,8 @@ def stored(folder):
 
 
 def secrets(world):
-    found = [world["factory"]["key"], world["factory"]["paa"], world["flash"]["matter"]["fabric"]]
+    fabric = mount(restore(world["flash"])).get("matter", "fabric")
+    found = [world["factory"]["key"], world["factory"]["paa"], fabric]
     for node in (each["node"] for each in world["devices"].values() if "fabrics" in each["node"]):
         [record] = node["fabrics"].values()
         found += [node["factory"]["passcode"], record["fabric"]["epoch_key"]]

@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 
 from hubemu import Hub, HubError, Snapshot, SnapshotError, snapshot_file
 from hubemu import snapshot as snapshots
+from hubemu.esp32 import stored_flash
 from hubemu.esp32.loader import stock_image
+from hubemu.esp32.storage import mount
 from hubemu_tools.lan_client import LanClient
 from tests.support import META, act, belief, events, fields, freshness, refusal, request, truth
 
@@ -368,4 +370,6 @@ def test_a_state_folder_of_format_1_with_matter_devices_opens_whole(hub_factory,
     (tmp_path / "world.cbor").write_bytes(stored)
     check_format_1_is_whole(hub_factory(state=tmp_path))
     flash = cbor2.loads((tmp_path / "world.cbor").read_bytes())["world"]["flash"]
-    assert flash["matter"] == cbor2.loads(stored)["world"]["flash"]["matter"]
+    entries = mount(stored_flash.restore(flash)).entries()
+    records = {each.key: each.value for each in entries if each.namespace == "matter"}
+    assert records == cbor2.loads(stored)["world"]["flash"]["matter"]

@@ -133,7 +133,7 @@ def test_a_folder_with_other_files_is_left_alone(tmp_path):
     [
         ("world.cbor", b"", "damaged"),
         ("world.cbor", b"\xa1\x66format\x01", "damaged"),
-        ("world.cbor", b"\xa1\x66format\x02", "newer release"),
+        ("world.cbor", b"\xa1\x66format\x03", "newer release"),
         ("identity.json", b"{", "damaged"),
         ("identity.json", b'{"format": 1, "key": "", "mac": ""}', "damaged"),
     ],

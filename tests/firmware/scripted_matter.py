@@ -10,7 +10,8 @@ from types import SimpleNamespace
 from hubemu.clock import MS, SECOND, Clock
 from hubemu.esp32.heap import Heap
 from hubemu.esp32.loader import stock_image
-from hubemu.esp32.storage import Storage
+from hubemu.esp32.storage import Storage, mount
+from hubemu.esp32.stored_flash import factory_flash
 from hubemu.esp32.strict_json import StrictJson
 from hubemu.mcp_client import McpClient, effect_identity
 from hubemu_firmware import tlv
@@ -104,7 +105,7 @@ class Rig:
     def __init__(self, image=None):
         self.image = image or stock_image()
         self.clock = Clock()
-        self.flash = {}
+        self.flash = factory_flash()
         self.fabric = set()
         self.log = []
         self.lan_changes = []
@@ -117,10 +118,11 @@ class Rig:
         self.matter = ScriptedMatter(self.fabric)
         self.heap = Heap(160 * 1024, 1024 * 1024)
         timers = self.clock.timers("firmware", lambda name, _: self.firmware.on_timer(name))
+        self.storage = Storage(mount(self.flash), "app")
         board = SimpleNamespace(
             settings={"mcp": "current", "ledger_size": 1024},
             json=StrictJson(),
-            storage=Storage(self.flash, "app"),
+            storage=self.storage,
             heap=self.heap,
             lan=SimpleNamespace(state_changed=self.lan_changes.append, event=lambda fields: None),
             zigbee=None,

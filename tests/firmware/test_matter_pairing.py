@@ -58,7 +58,7 @@ def test_the_setup_code_is_neither_stored_nor_logged_and_a_failure_has_its_cause
     install(rig, listed("good"))
     assert "Could not pair id of bad: Its certificate is not trusted." in rig.log
     assert names(rig) == ["good"]
-    assert CODE not in repr((rig.flash, rig.log, rig.firmware.retain()))
+    assert CODE not in repr((rig.flash.save(), rig.log, rig.firmware.retain()))
 
 
 def test_an_edited_record_reaches_all_the_nodes_devices_without_pairing_again(rig):
@@ -106,14 +106,14 @@ def test_a_power_cut_between_the_two_stores_leaks_nothing(rig):
     rig.fabric.add("00000000000000aa")
     rig.reboot()
     assert (names(rig), pending(rig), rig.request.node) == ([], ["remove"], "00000000000000aa")
-    assert list(rig.flash["app"]) == ["home"]
+    assert rig.storage.names() == ["home"]
 
 
 def test_a_device_does_not_outlive_its_nodes_record(rig):
     rig.pair(lamp())
-    del rig.flash["app"]["node.00000000"]
+    rig.storage.delete("node.00000000")
     rig.reboot()
-    assert (names(rig), pending(rig), list(rig.flash["app"])) == ([], ["remove"], ["home"])
+    assert (names(rig), pending(rig), rig.storage.names()) == ([], ["remove"], ["home"])
 
 
 def test_a_node_that_never_describes_itself_can_still_be_seen(rig):
@@ -139,10 +139,10 @@ def test_a_bridges_devices_have_their_labels_and_ids_that_last(rig):
     assert [each.name for each in devices] == ["Bridge", "Desk", "Desk 3", "Bridge 4"]
     assert {each.roomName for each in devices} == {"Den"}
     assert [UUID(each.id).version for each in devices] == [4, 8, 8, 8]
-    version, stored = rig.call("alyt.enumerate")["version"], repr(rig.flash)
+    version, stored = rig.call("alyt.enumerate")["version"], rig.flash.changes
     rig.reboot()
     rig.describe(*bridge(*parts), about={"product": "Bridge"})
-    assert (rig.call("alyt.enumerate")["version"], repr(rig.flash)) == (version, stored)
+    assert (rig.call("alyt.enumerate")["version"], rig.flash.changes) == (version, stored)
 
 
 def test_an_id_follows_the_bridged_device_and_not_its_number(rig):
@@ -180,7 +180,7 @@ def test_an_endpoint_that_goes_takes_all_of_its_own_along(rig):
     assert (page["state"], page["message"]) == ("failed", "The device has been removed.")
     rig.firmware.matter_remove(rig.devices[0].id, False)
     rig.finish()
-    assert (rig.heap.stats("psram")["free"], list(rig.flash["app"])) == (free, ["home"])
+    assert (rig.heap.stats("psram")["free"], rig.storage.names()) == (free, ["home"])
 
 
 def test_an_endpoint_that_comes_is_an_entity_at_once(rig):

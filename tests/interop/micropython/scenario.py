@@ -1,7 +1,6 @@
 """A long, seeded use of a hub that reaches every entry point of the firmware."""
 
 import json
-import marshal
 import math
 from contextlib import suppress
 from functools import partial
@@ -15,7 +14,7 @@ from hubemu.home.description import load_home, read_new_device
 from hubemu.home.kinds import KINDS, checked_value
 from hubemu.lan.entity_messages import ENTITY_TYPES
 from hubemu.mcp_client import McpClient, all_pages, effect_identity
-from hubemu.template import Unplugged, copy_of
+from hubemu.template import Template, Unplugged, copy_of
 from hubemu.world import SETTLE_PATIENCE, World
 from hubemu_firmware.board import INTERNAL
 from hubemu_firmware.capabilities import CAPABILITIES
@@ -93,7 +92,7 @@ class Scenario:
         self.add_move_and_remove_devices()
         self.remove_and_rename_devices()
         for mcp in ("legacy", "none", "current"):
-            self.start(copy_of(marshal.dumps(self.world.save(ram=True))), mcp=mcp)
+            self.start(copy_of(Template(self.world.save(ram=True))), mcp=mcp)
             self.firmware.services()
             self.live(steps=15)
         OddNodes(self.image, self.random).run()

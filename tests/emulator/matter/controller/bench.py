@@ -6,7 +6,8 @@ from random import Random
 
 from hubemu.clock import SECOND, Clock
 from hubemu.esp32.heap import Heap
-from hubemu.esp32.storage import Storage
+from hubemu.esp32.storage import Storage, mount
+from hubemu.esp32.stored_flash import factory_flash
 from hubemu.matter import model
 from hubemu.matter.attestation import make_credentials
 from hubemu.matter.controller.host import MatterHost
@@ -133,7 +134,7 @@ class Bench:
         self.wire = wire or Wire()
         self.clock = self.wire.clock
         self.random = Random(2)
-        self.flash = {} if flash is None else flash
+        self.flash = factory_flash() if flash is None else flash
         self.roots = [credentials().paa]
         self.devices = []
         self.log = []
@@ -148,10 +149,11 @@ class Bench:
             self.host.close()
         self.firmware = Firmware()
         self.heap = Heap(0, self._psram)
+        self.storage = Storage(mount(self.flash), "matter")
         self.host = MatterHost(
             self.clock,
             self._port,
-            Storage(self.flash, "matter"),
+            self.storage,
             self.heap,
             lambda level, tag, text: self.log.append(text),
             self.random,
@@ -162,9 +164,9 @@ class Bench:
 
     def copy(self):
         devices = [[each.memory, each.node.save()] for each in self.devices]
-        saved = [self.clock.save(), self.flash, self.host.save(), devices]
-        clock, flash, host, devices = marshal.loads(marshal.dumps(saved))
-        copy = Bench(Wire(Clock(clock["now"])), flash)
+        saved = [self.clock.save(), self.host.save(), devices]
+        clock, host, devices = marshal.loads(marshal.dumps(saved))
+        copy = Bench(Wire(Clock(clock["now"])), self.flash.copy())
         for original, (memory, ram) in zip(self.devices, devices, strict=True):
             copy.devices.append(Device(copy, original.address, original.endpoints, memory, ram))
         copy.host.restore(host)

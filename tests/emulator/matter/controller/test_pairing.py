@@ -20,7 +20,7 @@ def with_discriminator(device, discriminator):
 
 
 def test_the_fabric_is_made_on_first_use_and_outlasts_a_reboot(bench):
-    assert bench.flash == {"matter": {}}
+    assert bench.storage.names() == []
     first = bench.pair()
     bench.reboot()
     second = bench.pair()
@@ -33,7 +33,8 @@ def test_the_fabric_is_made_on_first_use_and_outlasts_a_reboot(bench):
 def test_records_of_another_format_are_not_misread(bench):
     device = bench.pair()
     bench.reboot()
-    bench.flash["matter"].update({key: b"\x02" + v[1:] for key, v in bench.flash["matter"].items()})
+    for name in bench.storage.names():
+        bench.storage.put(name, b"\x02" + bench.storage.get(name)[1:])
     bench.read(device)
     with pytest.raises(MatterError, match="format 2"):
         bench.settle()
@@ -43,10 +44,11 @@ def test_a_home_without_matter_loads_none_of_it():
     script = """
 import sys
 from hubemu.clock import Clock
-from hubemu.esp32.storage import Storage
+from hubemu.esp32.storage import Storage, mount
+from hubemu.esp32.stored_flash import factory_flash
 from hubemu.matter.controller.host import MatterHost
 from tests.emulator.matter.wire import Wire
-host = MatterHost(Clock(), Wire().port("a"), Storage({}, "matter"), *[None] * 5)
+host = MatterHost(Clock(), Wire().port("a"), Storage(mount(factory_flash()), "matter"), *[None] * 5)
 host.boot(), host.nodes(), host.restore(host.save())
 host.cancel("a"), host.forget("1"), host.close()
 heavy = ("hubemu.matter.model", "hubemu.matter.transport", "cryptography", "cbor2")
@@ -117,7 +119,7 @@ def test_a_search_gives_up_and_says_what_it_looked_for(bench):
     assert bench.end_of(long) == (DROPPED, {"error": error})
     assert "short discriminator 15" in bench.end_of(short)[1]["error"]
     assert bench.clock.now == 30 * SECOND
-    assert bench.flash == {"matter": {}}
+    assert bench.storage.names() == []
 
 
 def test_a_wrong_passcode_is_not_repeated_in_the_error(bench):
@@ -191,7 +193,7 @@ def test_a_shared_node_joins_a_second_hub(bench):
     outcome, codes = bench.end_of(bench.ask("share", device.id, 180))
     assert outcome == ACKNOWLEDGED
     assert setup_code.parse(codes["code"]).passcode == setup_code.parse(codes["qr"]).passcode
-    bench.flash = {}
+    bench.flash.erase(0x10000, bench.flash.size - 0x10000)
     bench.reboot()
     assert bench.end_of(bench.ask("commission", codes["qr"], ""))[0] == ACKNOWLEDGED
     assert len(device.node.fabrics) == 2
