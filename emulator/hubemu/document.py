@@ -39,7 +39,7 @@ class Item:
         try:
             yield
         except HomeError as error:
-            raise self.error(str(error)) from None
+            raise type(error)(f"{self.where}: {error}") from None
 
     def entries(self, what: str) -> list[tuple["Item", "Item"]]:
         if self.value is None:

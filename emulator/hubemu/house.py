@@ -170,11 +170,16 @@ class House:
     def _place(self, entry: DeviceEntry, stored: Saved) -> Callable[[], Fixture]:
         """A Matter device has only its body until the result is called."""
         address, link = address_of(entry), Link()
-        body = make_body(self._clock, address, entry.name, entry.kind, quantities_of(entry))
+        design = entry.design
+        make = make_body if design is None else design.body
+        body = make(self._clock, address, entry.name, entry.kind, quantities_of(entry))
         if stored:
             body.restore(stored["body"])
+        else:
+            body.start()
         if entry.via == "zigbee":
-            node = ZigbeeNode(self._clock, self.air, body, link, address)
+            assert design is not None and design.zigbee is not None
+            node = ZigbeeNode(self._clock, self.air, body, link, address, design.zigbee)
             node.memory = stored.get("node", node.memory)
             self.air.add(node)
             finish = partial(Fixture, entry, body, link, node, None)

@@ -4,6 +4,7 @@ import pytest
 
 from hubemu.clock import SECOND, Clock
 from hubemu.home.bodies import make_body
+from hubemu.home.kinds import KINDS
 from hubemu.link import Link
 from hubemu.world import SETTLE_PATIENCE
 from hubemu.zigbee.air import Air
@@ -81,8 +82,8 @@ class Bench:
         self._air = Air(self._clock)
         self._air.attach(self)
         self._heard = []
-        self.body = make_body(self._clock, "1", kind, kind)
-        node = Node(self._clock, self._air, self.body, Link(), ADDRESS)
+        self.body = make_body(self._clock, "1", kind, kind, KINDS[kind])
+        node = Node(self._clock, self._air, self.body, Link(), ADDRESS, PROFILES[kind])
         node.join(SHORT_ADDRESS)
         self._air.add(node)
         self.wait(1)

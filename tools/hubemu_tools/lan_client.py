@@ -1,4 +1,4 @@
-"""A blocking client for a hub's `alyt_mcp` service. It never retries or reconnects."""
+"""A blocking client for a hub's services, `alyt_mcp` by default. It never retries or reconnects."""
 
 import contextlib
 import selectors
@@ -48,7 +48,7 @@ class NoFreeSlot(ConnectFailed):
 
 
 class NoService(ConnectFailed):
-    """The key is right, but the device does not offer MCP."""
+    """The key is right, but the device does not offer the service."""
 
 
 class NotSent(HubError):
@@ -66,10 +66,13 @@ class OutcomeUnknown(HubError):
 class LanClient:
     """One connection, for one thread at a time. `timeout` bounds the set-up and each exchange."""
 
-    def __init__(self, host: str, port: int, key: str, timeout: float = 10.0) -> None:
+    def __init__(
+        self, host: str, port: int, key: str, timeout: float = 10.0, service: str = SERVICE
+    ) -> None:
         handshake = ClientHandshake(decode_key(key))
         self._hub = f"the hub at {host}:{port}"
         self._timeout = timeout
+        self._service = service
         self._deadline = monotonic() + timeout
         self._heard_at = 0.0
         self._call_id = 0
@@ -82,7 +85,7 @@ class LanClient:
             self._write(handshake.opening)
             self._read_frame()  # the server's name and MAC
             self._channel = handshake.finish(self._read_frame())
-            self.device_info, self._service_key = self._introduce()
+            self.device_info, self.services = self._introduce()
         except (Refusal, *_FAILURES) as error:
             self._drop()
             raise self._connect_error(error) from None
@@ -90,10 +93,10 @@ class LanClient:
             self._drop()
             raise
 
-    def exchange(self, request: bytes) -> bytes:
-        """Call the service and return its reply. Raises NotSent or OutcomeUnknown."""
+    def exchange(self, request: bytes, service: str | None = None) -> bytes:
+        """Call one of `services` and return its reply. Raises NotSent or OutcomeUnknown."""
         self._call_id = call_id = self._call_id % 0xFFFFFFFF + 1
-        call = encode_call(self._service_key, call_id, request)
+        call = encode_call(self.services[service or self._service], call_id, request)
         if len(call) > _MAX_CALL:
             raise RequestTooLarge(f"a request of {len(request)} bytes does not fit in a frame")
         if self._closed:
@@ -142,8 +145,8 @@ class LanClient:
         sock.setblocking(False)
         return sock
 
-    def _introduce(self) -> tuple[dict[str, Any], int]:
-        """Log in, and return the device info and the service's key."""
+    def _introduce(self) -> tuple[dict[str, Any], dict[str, int]]:
+        """Log in, and return the device info and each service's key."""
         hello = messages.HELLO_REQUEST.encode({"client_info": "hubemu", **messages.API_VERSION})
         self._write(
             self._channel.seal(messages.HELLO_REQUEST.id, hello)
@@ -159,9 +162,9 @@ class LanClient:
             if type_id == messages.SERVICE_LISTING.id:
                 service = messages.SERVICE_LISTING.decode(body)
                 keys[service["name"]] = service["key"]
-        if SERVICE not in keys:
-            raise NoService(f"{self._hub} has no {SERVICE} service")
-        return info, keys[SERVICE]
+        if self._service not in keys:
+            raise NoService(f"{self._hub} has no {self._service} service")
+        return info, keys
 
     def _prove_alive(self) -> None:
         """Handle what came while nobody was reading, and after a pause get a sign of life."""

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..clock import MS, SECOND, Clock
-from .kinds import KINDS, Quantities, State, default_state
+from .kinds import Quantities, State, default_state
 
 _COMMANDS_KEPT = 10_000
 
@@ -84,6 +84,9 @@ class Body:
         if self.is_stuck and not self.on_jammed:
             self.is_stuck = False
             self.on_change()
+
+    def start(self) -> None:
+        """Once, when it is new."""
 
     def halt(self) -> None:
         """Stop for good."""
@@ -274,17 +277,16 @@ _MECHANISMS: dict[str, type[Body]] = {
 }
 
 
-def make_body(
-    clock: Clock, serial: str, name: str, kind: str, quantities: Quantities | None = None
-) -> Body:
-    """`quantities` are the kind's own unless they are given."""
-    quantities = KINDS[kind] if quantities is None else quantities
-    return _mechanism(quantities)(clock, serial, name, kind, quantities)
+BodyMaker = Callable[[Clock, str, str, str, Quantities], Body]
+
+
+def make_body(clock: Clock, serial: str, name: str, kind: str, quantities: Quantities) -> Body:
+    return mechanism_for(quantities)(clock, serial, name, kind, quantities)
 
 
 def within_one_body(quantities: Quantities) -> Quantities:
     """Without the capabilities that would need a second mechanism."""
-    mechanism = _mechanism(quantities)
+    mechanism = mechanism_for(quantities)
     return {
         capability: by_key
         for capability, by_key in quantities.items()
@@ -292,5 +294,5 @@ def within_one_body(quantities: Quantities) -> Quantities:
     }
 
 
-def _mechanism(quantities: Quantities) -> type[Body]:
+def mechanism_for(quantities: Quantities) -> type[Body]:
     return next((_MECHANISMS[each] for each in _MECHANISMS if each in quantities), Body)

@@ -13,7 +13,8 @@ from uuid import UUID, uuid5
 from ..document import MAX_BYTES, Item, from_python, from_yaml
 from ..errors import HomeError
 from ..spelling import choose, folded, shown
-from .kinds import KINDS, Quantities, State, capability_of, checked_value, key_of
+from .kinds import Quantities, State, capability_of, checked_value, key_of
+from .registry import Kind, all_kinds, find_kind
 
 FORMAT_VERSION = 1
 MAX_DEVICES = 2000
@@ -32,7 +33,10 @@ HomeSource = str | os.PathLike[str] | Mapping[str, Any] | Item | None
 
 
 class DeviceEntry(NamedTuple):
-    """With a `matter_type`, `kind` is that type's name. Clusters and elements go by name."""
+    """With a `matter_type`, `kind` is that type's name, and else that of its `design`.
+
+    Clusters and elements go by name.
+    """
 
     id: str
     name: str
@@ -47,6 +51,7 @@ class DeviceEntry(NamedTuple):
     clusters: Sequence[str] = ()
     elements: Mapping[str, list[str]] = {}
     attributes: Mapping[str, dict[str, Any]] = {}
+    design: Kind | None = None
 
 
 class Home(NamedTuple):
@@ -70,7 +75,7 @@ def load_home(source: HomeSource) -> Home:
             data = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise HomeError(f"{source}: {error.strerror}.") from None
-    return _parse(data, os.fspath(source))
+    return _parse(data, os.fspath(source), all_kinds())
 
 
 def read_new_device(home: Home, keys: Mapping[str, Any]) -> DeviceEntry:
@@ -112,8 +117,9 @@ def room_id(room: str) -> str:
 
 def address_of(entry: DeviceEntry) -> str:
     """Another kind, link, type or feature set under the same ID is other hardware."""
-    hardware = entry.kind
-    if entry.matter_type is not None:
+    if entry.design is not None:
+        hardware = entry.kind + entry.design.shape
+    else:
         features, elements = sorted(entry.features.items()), sorted(entry.elements.items())
         hardware = repr((entry.matter_type, features, entry.clusters, elements))
     return radio_address(entry.id, hardware if entry.via == "zigbee" else f"{hardware} {entry.via}")
@@ -126,8 +132,8 @@ def radio_address(device_id: str, hardware: str) -> str:
 
 
 def quantities_of(entry: DeviceEntry) -> Quantities:
-    if entry.matter_type is None:
-        return KINDS[entry.kind]
+    if entry.design is not None:
+        return entry.design.quantities
     from ..matter.devices import blueprint_of
 
     return blueprint_of(entry).quantities
@@ -144,7 +150,8 @@ def _demo_home() -> Home:
 
 
 @lru_cache(maxsize=32)
-def _parse(data: bytes, source: str) -> Home:
+def _parse(data: bytes, source: str, kinds: tuple[Kind, ...]) -> Home:
+    """`kinds` only keys the cache."""
     return _read_home(from_yaml(data, source))
 
 
@@ -193,20 +200,29 @@ def _read_device(item: Item, tenant: str, property_id: str) -> DeviceEntry:
     if "name" not in fields:
         raise item.error("This device needs a name.")
     if "kind" not in fields and "matter_type" not in fields:
-        raise item.error(f"This device needs a kind ({', '.join(KINDS)}) or a matter_type.")
+        names = ", ".join(kind.name for kind in all_kinds())
+        raise item.error(f"This device needs a kind ({names}) or a matter_type.")
     name = _name(fields["name"], "name")
-    usual_link = "zigbee" if "kind" in fields else "wifi"
+    design = _design(fields["kind"]) if "kind" in fields else None
+    usual_link = "zigbee" if design and design.zigbee else "wifi"
     entry = DeviceEntry(
         id=_uuid(fields, "id", _stable_id("device", name)),
         name=name,
         room=_name(fields["room"], "room") if "room" in fields else None,
-        kind=_choice(fields["kind"], "kind", KINDS) if "kind" in fields else "",
+        kind=design.name if design else "",
         via=_choice(fields["via"], "link", _LINKS) if "via" in fields else usual_link,
         tenant=_uuid(fields, "tenant", tenant),
         property=_uuid(fields, "property", property_id),
         state={},
+        design=design,
     )
-    if "kind" in fields:
+    if design is not None:
+        link = "zigbee" if entry.via == "zigbee" else "matter"
+        if getattr(design, link) is None:
+            raise fields["via"].error(
+                f"The kind {design.name!r} cannot be via {entry.via}: it was registered without"
+                f" {link}."
+            )
         for key in _MATTER_KEYS:
             if key in fields:
                 raise fields[key].error(
@@ -251,6 +267,12 @@ def _read_state(item: Item, entry: DeviceEntry) -> State:
             with given.blamed():
                 state[capability][key] = checked_value(quantities, capability, key, value)
     return state
+
+
+def _design(item: Item) -> Kind:
+    text = item.text("kind")
+    with item.blamed():
+        return find_kind(text)
 
 
 def _choice(item: Item, what: str, choices: Any) -> str:

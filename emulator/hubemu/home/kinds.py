@@ -1,4 +1,4 @@
-"""The kinds of device, and the physical quantities that each has."""
+"""The built-in kinds of device, and the physical quantities that each has."""
 
 from typing import Any, NamedTuple
 
@@ -6,6 +6,10 @@ from ..errors import HomeError
 from ..spelling import choose, shown
 
 State = dict[str, dict[str, Any]]
+
+
+class UnknownKind(HomeError):
+    """A home names a kind that is neither built in nor registered."""
 
 
 class Quantity(NamedTuple):
@@ -22,7 +26,7 @@ Quantities = dict[str, dict[str, Quantity]]
 
 _OFF = Quantity(False)
 _TEMPERATURE = Quantity(21.0, (-273, 327), measured=True)
-_BATTERY = {"battery": {"level": Quantity(100, measured=True)}}
+BATTERY = {"battery": {"level": Quantity(100, measured=True)}}
 _DIMMABLE = {"power": _OFF, "brightness": Quantity(100)}
 _HUE, _SATURATION = Quantity(0.0, (0, 360)), Quantity(0.0)
 GESTURES = ("hold", "single", "double", "triple", "long")
@@ -53,7 +57,7 @@ KINDS: dict[str, Quantities] = {
             "calibrated": Quantity(True),
         }
     },
-    "lock": {"lock": {"locked": Quantity(True)}, **_BATTERY},
+    "lock": {"lock": {"locked": Quantity(True)}, **BATTERY},
     "thermostat": {
         "thermostat": {
             "setpoint": Quantity(20.0, (5, 35)),
@@ -62,26 +66,26 @@ KINDS: dict[str, Quantities] = {
         }
     },
     "fan": {"fan": {"power": _OFF, "speed": Quantity(50)}},
-    "contact": {"sensor.contact": {"open": _OFF}, **_BATTERY},
+    "contact": {"sensor.contact": {"open": _OFF}, **BATTERY},
     "motion": {
         "sensor.motion": {"detected": _OFF},
         "sensor.illuminance": {"lux": Quantity(120, (0, 1_000_000), measured=True)},
-        **_BATTERY,
+        **BATTERY,
     },
     "climate": {
         "sensor.temperature": {"value": _TEMPERATURE},
         "sensor.humidity": {"value": Quantity(45.0, measured=True)},
-        **_BATTERY,
+        **BATTERY,
     },
-    "leak": {"sensor.leak": {"wet": _OFF}, **_BATTERY},
-    "smoke": {"sensor.smoke": {"alarm": _OFF}, **_BATTERY},
+    "leak": {"sensor.leak": {"wet": _OFF}, **BATTERY},
+    "smoke": {"sensor.smoke": {"alarm": _OFF}, **BATTERY},
     "air-quality": {
         "sensor.air_quality": {
             "co2": Quantity(450, (0, 1_000_000), measured=True),
             "pm25": Quantity(5.0, (0, 10_000), measured=True),
         }
     },
-    "button": {"button": {"gesture": Quantity(None, choices=GESTURES)}, **_BATTERY},
+    "button": {"button": {"gesture": Quantity(None, choices=GESTURES)}, **BATTERY},
 }
 
 
@@ -130,5 +134,5 @@ def _number(name: str, quantity: Quantity, value: Any) -> float:
     if isinstance(value, bool) or not isinstance(value, int | float):
         raise HomeError(f"{name} is a plain number such as 21.5, not {shown(value)}.")
     if not lowest <= value <= highest:
-        raise HomeError(f"{name} is from {lowest} to {highest:.0f}, not {shown(value)}.")
+        raise HomeError(f"{name} is from {lowest} to {highest:.12g}, not {shown(value)}.")
     return value

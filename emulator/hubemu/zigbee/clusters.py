@@ -44,7 +44,7 @@ def _fixed(zcl_type: int, value: Any) -> Attribute:
     return Attribute(zcl_type, lambda node: value)
 
 
-def _shows(
+def shows(
     zcl_type: int,
     capability: str,
     key: str,
@@ -73,7 +73,7 @@ def _on_off(capability: str) -> Cluster:
         node.body.command(capability, "power", not node.body.state[capability]["power"])
 
     return Cluster(
-        {0x0000: _shows(zcl.BOOL, capability, "power", int)},
+        {0x0000: shows(zcl.BOOL, capability, "power", int)},
         {
             0x00: _does(capability, "power", False),
             0x01: _does(capability, "power", True),
@@ -87,7 +87,7 @@ def _level(capability: str, key: str) -> Cluster:
         level = _within(unpack(_BYTE, payload)[0], 0, 254)
         node.body.command(capability, key, units.to_percent(level))
 
-    current = _shows(zcl.UINT8, capability, key, units.to_level)
+    current = shows(zcl.UINT8, capability, key, units.to_level)
     return Cluster({0x0000: current}, {0x04: move_with_on_off})
 
 
@@ -145,7 +145,7 @@ def _zone(zone_type: int, capability: str, key: str) -> Cluster:
         {
             0x0000: Attribute(zcl.ENUM8, lambda node: int(node.memory["enrolled"])),
             0x0001: _fixed(zcl.ENUM16, zone_type),
-            zcl.ZONE_STATUS: _shows(zcl.MAP16, capability, key, int),
+            zcl.ZONE_STATUS: shows(zcl.MAP16, capability, key, int),
             zcl.CIE_ADDRESS: Attribute(
                 zcl.EUI64,
                 lambda node: node.memory["cie_address"],
@@ -159,7 +159,7 @@ def _zone(zone_type: int, capability: str, key: str) -> Cluster:
 def _measurement(
     zcl_type: int, capability: str, key: str, convert: Callable[[Any], Any]
 ) -> Cluster:
-    return Cluster({0x0000: _shows(zcl_type, capability, key, convert)})
+    return Cluster({0x0000: shows(zcl_type, capability, key, convert)})
 
 
 _BASIC = Cluster(
@@ -170,16 +170,16 @@ _BASIC = Cluster(
         0x0007: Attribute(zcl.ENUM8, lambda node: 3 if node.sleepy else 1),
     }
 )
-_BATTERY = {0x0001: Cluster({0x0021: _shows(zcl.UINT8, "battery", "level", units.times(2))})}
+BATTERY = {0x0001: Cluster({0x0021: shows(zcl.UINT8, "battery", "level", units.times(2))})}
 _DIMMABLE = {0x0006: _on_off("light"), 0x0008: _level("light", "brightness")}
 _COLOR_MODE = Attribute(zcl.ENUM8, lambda node: 0 if node.body.inner.get("shows_color") else 2)
 _COLOR = Cluster(
     {
-        0x0000: _shows(zcl.UINT8, "light", "color", lambda color: units.to_hue(color["h"])),
-        0x0001: _shows(zcl.UINT8, "light", "color", lambda color: units.to_scale(color["s"])),
-        0x0007: _shows(zcl.UINT16, "light", "colorTemp", units.to_mireds),
+        0x0000: shows(zcl.UINT8, "light", "color", lambda color: units.to_hue(color["h"])),
+        0x0001: shows(zcl.UINT8, "light", "color", lambda color: units.to_scale(color["s"])),
+        0x0007: shows(zcl.UINT16, "light", "colorTemp", units.to_mireds),
         0x0008: _COLOR_MODE,
-        0x4000: _shows(
+        0x4000: shows(
             zcl.UINT16, "light", "color", lambda color: units.to_enhanced_hue(color["h"])
         ),
         0x400A: _fixed(zcl.MAP16, 0b10011),
@@ -194,7 +194,7 @@ _COLOR = Cluster(
 )
 _METERING = Cluster(
     {
-        0x0000: _shows(zcl.UINT48, "energy", "total", lambda kwh: round(kwh * 1000) % (2**48 - 1)),
+        0x0000: shows(zcl.UINT48, "energy", "total", lambda kwh: round(kwh * 1000) % (2**48 - 1)),
         0x0300: _fixed(zcl.ENUM8, 0),
         0x0301: _fixed(zcl.UINT24, 1),
         0x0302: _fixed(zcl.UINT24, 1000),
@@ -203,17 +203,17 @@ _METERING = Cluster(
 _ELECTRICAL = Cluster(
     {
         0x0000: _fixed(zcl.MAP32, 0b1001),
-        0x0505: _shows(zcl.UINT16, "energy", "voltage", units.times(10)),
-        0x0508: _shows(zcl.UINT16, "energy", "current", units.times(1000)),
-        0x050B: _shows(zcl.INT16, "energy", "power", units.times(10)),
+        0x0505: shows(zcl.UINT16, "energy", "voltage", units.times(10)),
+        0x0508: shows(zcl.UINT16, "energy", "current", units.times(1000)),
+        0x050B: shows(zcl.INT16, "energy", "power", units.times(10)),
         **{0x0600 + i: _fixed(zcl.UINT16, n) for i, n in enumerate((1, 10, 1, 1000, 1, 10))},
     }
 )
 _COVERING = Cluster(
     {
         0x0000: _fixed(zcl.ENUM8, 0),
-        0x0007: _shows(zcl.MAP8, "cover", "calibrated", lambda operational: 0b1010 | operational),
-        0x0008: _shows(zcl.UINT8, "cover", "position", lambda position: 100 - position),
+        0x0007: shows(zcl.MAP8, "cover", "calibrated", lambda operational: 0b1010 | operational),
+        0x0008: shows(zcl.UINT8, "cover", "position", lambda position: 100 - position),
         0x000A: Attribute(zcl.MAP8, lambda node: units.cover_motion(node.body)),
     },
     {
@@ -231,16 +231,16 @@ _LOCK = Cluster(
     },
     {0x00: _does("lock", "locked", True), 0x01: _does("lock", "locked", False)},
 )
-_SETPOINT = _shows(zcl.INT16, "thermostat", "setpoint", units.times(100), _write_setpoint)
+_SETPOINT = shows(zcl.INT16, "thermostat", "setpoint", units.times(100), _write_setpoint)
 _THERMOSTAT = Cluster(
     {
-        0x0000: _shows(zcl.INT16, "thermostat", "temperature", units.times(100)),
+        0x0000: shows(zcl.INT16, "thermostat", "temperature", units.times(100)),
         0x0011: _SETPOINT,
         0x0012: _SETPOINT,
         0x0015: _fixed(zcl.INT16, units.LOWEST_SETPOINT),
         0x0016: _fixed(zcl.INT16, units.HIGHEST_SETPOINT),
         0x001B: _fixed(zcl.ENUM8, 4),
-        0x001C: _shows(zcl.ENUM8, "thermostat", "mode", units.SYSTEM_MODES.get, _write_mode),
+        0x001C: shows(zcl.ENUM8, "thermostat", "mode", units.SYSTEM_MODES.get, _write_mode),
     }
 )
 _FAN = Cluster(
@@ -256,10 +256,10 @@ _AIR_QUALITY = {
     0x042A: _measurement(zcl.FLOAT, "sensor.air_quality", "pm25", float),
 }
 _OCCUPANCY = _measurement(zcl.MAP8, "sensor.motion", "detected", int)
-_GESTURE = Cluster({PRESENT_VALUE: _shows(zcl.UINT16, "button", "gesture", GESTURES.index)})
+_GESTURE = Cluster({PRESENT_VALUE: shows(zcl.UINT16, "button", "gesture", GESTURES.index)})
 
 
-def _profile(device_type: int, *groups: Mapping[int, Cluster]) -> Profile:
+def profile(device_type: int, *groups: Mapping[int, Cluster]) -> Profile:
     clusters = {0x0000: _BASIC}
     for group in groups:
         clusters.update(group)
@@ -267,19 +267,19 @@ def _profile(device_type: int, *groups: Mapping[int, Cluster]) -> Profile:
 
 
 PROFILES = {
-    "light": _profile(0x0101, _DIMMABLE),
-    "color-light": _profile(0x010D, _DIMMABLE, {0x0300: _COLOR}),
-    "switch": _profile(0x0002, {0x0006: _on_off("switch")}),
-    "plug": _profile(0x0051, {0x0006: _on_off("switch"), 0x0702: _METERING, 0x0B04: _ELECTRICAL}),
-    "cover": _profile(0x0202, {0x0102: _COVERING}),
-    "lock": _profile(0x000A, _BATTERY, {DOOR_LOCK: _LOCK}),
-    "thermostat": _profile(0x0301, {0x0201: _THERMOSTAT}),
-    "fan": _profile(0x0003, {0x0006: _on_off("fan"), 0x0008: _level("fan", "speed"), 0x0202: _FAN}),
-    "contact": _profile(0x0402, _BATTERY, {zcl.IAS_ZONE: _zone(0x15, "sensor.contact", "open")}),
-    "motion": _profile(0x0107, _BATTERY, {0x0400: _ILLUMINANCE, 0x0406: _OCCUPANCY}),
-    "climate": _profile(0x0302, _BATTERY, _CLIMATE),
-    "leak": _profile(0x0402, _BATTERY, {zcl.IAS_ZONE: _zone(0x2A, "sensor.leak", "wet")}),
-    "smoke": _profile(0x0402, _BATTERY, {zcl.IAS_ZONE: _zone(0x28, "sensor.smoke", "alarm")}),
-    "air-quality": _profile(0x000C, _AIR_QUALITY),
-    "button": _profile(0x000C, _BATTERY, {MULTISTATE_INPUT: _GESTURE}),
+    "light": profile(0x0101, _DIMMABLE),
+    "color-light": profile(0x010D, _DIMMABLE, {0x0300: _COLOR}),
+    "switch": profile(0x0002, {0x0006: _on_off("switch")}),
+    "plug": profile(0x0051, {0x0006: _on_off("switch"), 0x0702: _METERING, 0x0B04: _ELECTRICAL}),
+    "cover": profile(0x0202, {0x0102: _COVERING}),
+    "lock": profile(0x000A, BATTERY, {DOOR_LOCK: _LOCK}),
+    "thermostat": profile(0x0301, {0x0201: _THERMOSTAT}),
+    "fan": profile(0x0003, {0x0006: _on_off("fan"), 0x0008: _level("fan", "speed"), 0x0202: _FAN}),
+    "contact": profile(0x0402, BATTERY, {zcl.IAS_ZONE: _zone(0x15, "sensor.contact", "open")}),
+    "motion": profile(0x0107, BATTERY, {0x0400: _ILLUMINANCE, 0x0406: _OCCUPANCY}),
+    "climate": profile(0x0302, BATTERY, _CLIMATE),
+    "leak": profile(0x0402, BATTERY, {zcl.IAS_ZONE: _zone(0x2A, "sensor.leak", "wet")}),
+    "smoke": profile(0x0402, BATTERY, {zcl.IAS_ZONE: _zone(0x28, "sensor.smoke", "alarm")}),
+    "air-quality": profile(0x000C, _AIR_QUALITY),
+    "button": profile(0x000C, BATTERY, {MULTISTATE_INPUT: _GESTURE}),
 }

@@ -8,7 +8,7 @@ from ..home.bodies import Body
 from ..link import Link
 from . import zcl, zdo
 from .air import Air
-from .clusters import PROFILES
+from .clusters import Profile
 from .reporter import Reporter
 from .wire import HOME_AUTOMATION_PROFILE, ZDO_PROFILE, Aps, eui64
 from .zcl_server import answer_zcl
@@ -21,11 +21,13 @@ _FAST_POLL_FOR = 3 * SECOND
 
 
 class Node:
-    def __init__(self, clock: Clock, air: Air, body: Body, link: Link, address: str) -> None:
+    def __init__(
+        self, clock: Clock, air: Air, body: Body, link: Link, address: str, profile: Profile
+    ) -> None:
         self.body: Body = body
         self.link = link
         self.eui64 = eui64(address)
-        self.profile = PROFILES[body.kind]
+        self.profile = profile
         self.sleepy: bool = body.on_battery
         self.memory: dict[str, Any] = {
             "short_address": None,

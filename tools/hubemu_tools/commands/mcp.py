@@ -15,6 +15,7 @@ from ..adapter.relay import Relay
 from ..adapter.stdio import serve
 from ..adapter.translator import Translator
 from ..output import note, say
+from ..plugins import given_plugins, plugin_option
 from ..target import choose_target
 
 _RECONNECT_SECONDS = 3.0
@@ -26,6 +27,7 @@ _RECONNECT_SECONDS = 3.0
 @click.option("--embedded", is_flag=True, help="Boot a temporary hub in this process.")
 @options.seed_option
 @options.clock_option
+@plugin_option
 @click.option("--raw", is_flag=True, help="Change nothing in transit.")
 @click.option(
     "--config",
@@ -51,6 +53,8 @@ def mcp(
         raise click.UsageError("--embedded boots its own hub, so it takes no --host or --port.")
     if settings and not embedded:
         raise click.UsageError("HOME, --seed and --clock need --embedded.")
+    if given_plugins() and not embedded:
+        raise click.UsageError("--plugin needs --embedded, or else belongs to hubctl run.")
     if client is not None:
         _print_setup(client, embedded, raw, settings | address)
         return
@@ -79,6 +83,8 @@ def _print_setup(client: str, embedded: bool, raw: bool, given: dict[str, Any]) 
         args.append(str(home))
     for name, value in given.items():
         args += [f"--{name}", str(value)]
+    for plugin in given_plugins():
+        args += ["--plugin", plugin]
     say(*setup_text(client, sys.executable, args).split("\n"))
     note(f"Add this to {CLIENTS[client].where}.")
     if "host" in given or "port" in given:

@@ -12,6 +12,7 @@ from hubemu.errors import HubError
 
 from .. import options
 from ..output import note, print_json, say
+from ..plugins import plugin_option
 from ..scenarios import report
 from ..scenarios.agent_port import ADAPTERS
 from ..scenarios.junit import junit_xml
@@ -45,6 +46,7 @@ class _WithAgent(click.Command):
 )
 @click.option("--timeout", type=options.SECONDS, help="For each run of the agent. Default: 120.")
 @options.seed_option
+@plugin_option
 @click.option(
     "--junit", metavar="PATH", type=click.Path(dir_okay=False), help="Also write JUnit XML."
 )

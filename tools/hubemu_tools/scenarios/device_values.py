@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Callable, Iterator
-from functools import cache
 from typing import Any, NamedTuple
 
 from hubemu import Device, Hub
 from hubemu.document import Item
-from hubemu.home.kinds import KINDS, Quantity, checked_value
+from hubemu.home.kinds import Quantity, checked_value
+from hubemu.home.registry import all_kinds
 
 from . import reading
 from .reading import Bounds
@@ -28,11 +28,11 @@ def by_device(item: Item, what: str, hub: Hub) -> Iterator[tuple[Device, Item, I
 
 
 def read_values(
-    item: Item, what: str, hub: Hub, read: Callable[[Item, str], Any]
+    item: Item, what: str, hub: Hub, read: Callable[[Item, str, str], Any]
 ) -> Iterator[tuple[Item, Value]]:
     for device, key, given in by_device(item, what, hub):
         field = reading.choice(key, f"{device.name} field", truth_of(device))
-        yield given, Value(device.name, field, read(given, field))
+        yield given, Value(device.name, field, read(given, field, device.kind))
 
 
 def truth_of(device: Device) -> dict[str, Any]:
@@ -48,9 +48,9 @@ def split(field: str) -> tuple[str, str]:
     return capability, key
 
 
-def plain_value(item: Item, field: str) -> Any:
+def plain_value(item: Item, field: str, kind: str = "") -> Any:
     """`off` is text for a thermostat's mode, and false for a switch."""
-    quantity = _quantities().get(field)
+    quantity = _quantity(field, kind)
     if item.value is not None and quantity and quantity.choices:
         return reading.choice(item, field, quantity.choices)
     if item.is_mapping and quantity and isinstance(quantity.default, dict):
@@ -59,13 +59,13 @@ def plain_value(item: Item, field: str) -> Any:
     return item.scalar(field)
 
 
-def expected_value(item: Item, field: str) -> Any:
+def expected_value(item: Item, field: str, kind: str = "") -> Any:
     """One that the field could have, or None for no value, or the `Bounds` of a number."""
     # Of the fields that only Matter types have, each is an alarm.
-    quantity = _quantities().get(field, Quantity(False))
+    quantity = _quantity(field, kind) or Quantity(False)
     if item.is_mapping and type(quantity.default) in (int, float):
         return reading.bounds(item, field)
-    value = plain_value(item, field)
+    value = plain_value(item, field, kind)
     if value is None:
         return None
     capability, key = split(field)
@@ -92,11 +92,9 @@ def differences(
             yield f"{name}: {field} {wording} {seen}. Expected {hoped}."
 
 
-@cache
-def _quantities() -> dict[str, Quantity]:
-    return {
-        f"{capability}.{key}": quantity
-        for quantities in KINDS.values()
-        for capability, by_key in quantities.items()
-        for key, quantity in by_key.items()
-    }
+def _quantity(field: str, kind: str) -> Quantity | None:
+    """That of the device's own kind, or else of any: a Matter type has no kind."""
+    capability, key = split(field)
+    kinds = sorted(all_kinds(), key=lambda each: each.name != kind)
+    found = (each.quantities.get(capability, {}).get(key) for each in kinds)
+    return next(filter(None, found), None)

@@ -39,7 +39,7 @@ def _belief(item: Item, hub: Hub) -> Check:
 
 
 def _freshness(item: Item, hub: Hub) -> Check:
-    def read(given: Item, _: str) -> str:
+    def read(given: Item, *_: str) -> str:
         return reading.choice(given, "freshness", _FRESHNESS)
 
     wanted = [value for _, value in read_values(item, "freshness", hub, read)]

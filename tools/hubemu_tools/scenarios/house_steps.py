@@ -128,7 +128,7 @@ def read_act(item: Item, options: Fields, rehearsal: Hub) -> Action:
         ]
         assignment = key.value
         if given.value is not None:
-            value = plain_value(given, _known_spelling(key.value, truth_of(device)))
+            value = plain_value(given, _known_spelling(key.value, truth_of(device)), device.kind)
             assignment += f"={value if isinstance(value, str) else reading.as_text(value)}"
         with blamed(key):
             actions.append({"deviceId": device.id, "write": parse_write(assignment, readings)})

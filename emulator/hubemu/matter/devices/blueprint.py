@@ -11,7 +11,7 @@ from .anatomy import quantities_of
 from .behaviour import Behaviour, View
 from .behaviours import BEHAVIOURS
 from .initial_values import initial_values
-from .recipes import KIND_RECIPES, ByCluster, plan_of
+from .recipes import ByCluster, plan_of
 
 if TYPE_CHECKING:
     from ...home.description import DeviceEntry
@@ -67,7 +67,8 @@ def _with_initial_values(plan: EndpointPlan) -> EndpointPlan:
 
 def blueprint_of(entry: "DeviceEntry") -> Blueprint:
     if entry.matter_type is None:
-        types, clusters = KIND_RECIPES[entry.kind]
+        assert entry.design is not None and entry.design.matter is not None
+        types, clusters = entry.design.matter
         return blueprint_for(types, {}, clusters, {})
     return blueprint_for([entry.matter_type], entry.features, entry.clusters, entry.elements)
 

@@ -7,27 +7,7 @@ from ..model import EndpointPlan, compose
 ByCluster = Mapping[str, Sequence[str]]
 
 _BATTERY = "PowerSource"
-_CO2, _PM25 = "CarbonDioxideConcentrationMeasurement", "Pm25ConcentrationMeasurement"
 _POWER, _ENERGY = "ElectricalPowerMeasurement", "ElectricalEnergyMeasurement"
-
-# Device types, and the optional clusters that the kind needs.
-KIND_RECIPES: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
-    "light": (("DimmableLight",), ()),
-    "color-light": (("ExtendedColorLight",), ()),
-    "switch": (("OnOffPlugInUnit",), ()),
-    "plug": (("OnOffPlugInUnit", "ElectricalSensor"), (_POWER, _ENERGY)),
-    "cover": (("WindowCovering",), ()),
-    "lock": (("DoorLock", _BATTERY), ()),
-    "thermostat": (("Thermostat",), ()),
-    "fan": (("Fan",), ("OnOff",)),
-    "contact": (("ContactSensor", _BATTERY), ()),
-    "motion": (("OccupancySensor", "LightSensor", _BATTERY), ()),
-    "climate": (("TemperatureSensor", "HumiditySensor", _BATTERY), ()),
-    "leak": (("WaterLeakDetector", _BATTERY), ()),
-    "smoke": (("SmokeCoAlarm", _BATTERY), ()),
-    "air-quality": (("AirQualitySensor",), (_CO2, _PM25)),
-    "button": (("GenericSwitch", _BATTERY), ()),
-}
 
 # By cluster, or by device type and cluster.
 _USUAL_FEATURES: dict[str | tuple[str, str], Sequence[str]] = {
