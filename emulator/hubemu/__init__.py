@@ -15,7 +15,9 @@ from .errors import (
 
 if TYPE_CHECKING:
     from .device import Command, Device
+    from .esp32.crash import Crash, FirmwareCrashed
     from .faults import Fault
+    from .firmware_image import BadImage, BuildError
     from .hub import Hub, McpServer
     from .lan.backend import NoReply
     from .matter.errors import MatterError
@@ -26,10 +28,14 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "BadImage",
+    "BuildError",
     "Command",
+    "Crash",
     "Device",
     "Effect",
     "Fault",
+    "FirmwareCrashed",
     "HomeError",
     "Hub",
     "HubError",
@@ -50,10 +56,14 @@ __all__ = [
 
 # Loaded on first use, since pytest imports this package on every run.
 _MODULES = {
+    "BadImage": ".firmware_image",
+    "BuildError": ".firmware_image",
     "Command": ".device",
+    "Crash": ".esp32.crash",
     "Device": ".device",
     "Effect": ".trace",
     "Fault": ".faults",
+    "FirmwareCrashed": ".esp32.crash",
     "Hub": ".hub",
     "Invitation": ".matter_hub",
     "Invocation": ".matter_device",

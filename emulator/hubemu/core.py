@@ -7,6 +7,7 @@ from random import Random
 
 from .clock import SECOND
 from .errors import HubError
+from .esp32.resets import Reason
 from .gate import Gate
 from .journal import Journal
 from .lan_port import LanPort
@@ -135,6 +136,7 @@ class Core:
                 new.journal, old.journal = old.journal, Journal()
                 self.time_origin += new.now - old.now
                 world.take_links_from(self.world)
+                world.esp32.follow(self.world.esp32)
                 self.world.close()
                 self.world = world
                 self.gate.follow(new)
@@ -142,12 +144,11 @@ class Core:
 
         self.loop.call(on_loop)
 
-    def reboot(self) -> None:
+    def reset(self, reason: Reason) -> None:
         def on_loop() -> None:
             self.lan.server.disconnect_all()
             with self.gate:
-                self.world.esp32.reboot()
-                self.lan.connect_locally()
+                self.world.esp32.reset(reason)
 
         self.refuse_if_inside()
         with self.entered():

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from functools import cached_property
 from ipaddress import ip_address
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -11,13 +11,18 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from .core import refuse_if_real
 from .device import Device
 from .errors import HubError, SnapshotError
+from .esp32.loader import given_image
+from .esp32.resets import SOFTWARE
 from .esp32.settings import McpSupport, Settings
+from .esp32.watchdog import DEFAULT_SECONDS, limited_to
 from .home.description import HomeSource
+from .hub_console import HubConsole, expecting_crash, recent_crashes
 from .identity import KEY_VARIABLE
 from .keeper import FilePath, Keeper, trust_for
 from .lan.handshake import decode_key
 from .lan.listen import listen
 from .link import Link
+from .loop import private_loop, shared_loop
 from .matter_hub import HubMatter, HubThread
 from .mcp_client import effect_identity
 from .spelling import choose
@@ -26,7 +31,9 @@ from .stored_hub import StoredHub
 from .world import World
 
 if TYPE_CHECKING:
+    from .esp32.crash import Crash
     from .faults import Fault, Faults
+    from .serial_port.port import SerialPort
     from .snapshot import Snapshot, SnapshotSource
     from .trace import Effect, Trace
 
@@ -59,6 +66,9 @@ class Hub:
         boot_ms: int | None = None,
         *,
         snapshot: "SnapshotSource | None" = None,
+        firmware: FilePath | None = None,
+        watchdog: float = DEFAULT_SECONDS,
+        serial: str | None = None,
         mcp: McpSupport | None = None,
         ledger_size: int | None = None,
         internal_bytes: int | None = None,
@@ -89,16 +99,25 @@ class Hub:
 
             check_interface(matter_interface)
         trust = trust_for(matter_roots, matter_attestation, state is not None or on_real_network)
+        image = given_image(firmware)
+        self._serial = serial
+        self._serial_port: SerialPort | None = None
         self._handles: dict[str, Device] = {}
         self.seed = int.from_bytes(os.urandom(4)) if seed is None else seed
         with ExitStack() as stack:
             stored = None if state is None else stack.enter_context(StoredHub(state))
-            keeper = self._keeper = Keeper(choices, trust, stored)
+            keeper = self._keeper = Keeper(choices, trust, stored, image)
+            self._folder = None if stored is None else stored.folder
+            # Until its watchdog bites, firmware that hangs holds up all hubs on its loop.
+            loop = shared_loop() if image.is_stock else stack.enter_context(private_loop())
             listener = listen(host, port)
             with ExitStack() as until_served:
                 until_served.enter_context(listener)
                 bound_host, self.port = listener.getsockname()[:2]
-                core = keeper.build(home, snapshot, self.seed, given_key, on_real_network)
+                with limited_to(watchdog):
+                    core = keeper.build(home, snapshot, self.seed, given_key, on_real_network, loop)
+                core.world.esp32.on_crash.append(recent_crashes.append)
+                recent_crashes.extend(core.world.esp32.crashes)
                 self._core, self._lan = core, core.lan
                 self._lan.serve(self._core.gate, self._world.esp32, listener)
                 until_served.pop_all()
@@ -124,6 +143,9 @@ class Hub:
                 self._publish(stored.folder)
             stack.callback(self.save)
             stack.callback(self._end_faults)
+            stack.callback(self._close_serial_port)
+            if serial is not None:
+                _ = self.serial_port
             self._cleanup = stack.pop_all()
 
     def __repr__(self) -> str:
@@ -208,6 +230,31 @@ class Hub:
     def uart(self) -> Link:
         return self._world.uart.link
 
+    @property
+    def serial_port(self) -> "SerialPort":
+        """The ESP32's serial port, which is opened on first use."""
+        from .serial_port.port import SerialPort
+
+        with self._core.changing():
+            if self._serial_port is None:
+                self._serial_port = SerialPort(self._core, self._serial, self._folder)
+            return self._serial_port
+
+    @cached_property
+    def console(self) -> HubConsole:
+        """The boot log, the firmware's log and its tracebacks."""
+        return HubConsole(self._core)
+
+    @property
+    def crashes(self) -> "list[Crash]":
+        """The latest panics and bites of the watchdog, oldest first."""
+        with self._core.entered():
+            return list(self._world.esp32.crashes)
+
+    def expect_crash(self) -> "AbstractContextManager[list[Crash]]":
+        """The firmware must crash in this block, and no test fails for it. Gives the crashes."""
+        return expecting_crash(self._core)
+
     @cached_property
     def matter(self) -> HubMatter:
         """The Matter controller, as its owner's app uses it."""
@@ -268,7 +315,7 @@ class Hub:
 
     def reboot(self) -> None:
         """Restart the ESP32. It answers again at once, and knows nothing until devices report."""
-        self._core.reboot()
+        self._core.reset(SOFTWARE)
 
     def fault(
         self,
@@ -318,6 +365,10 @@ class Hub:
             None if self.key == key else self.key
         )
         folder.publish(Address(self.host, self.port, folder.identity().key_text == key))
+
+    def _close_serial_port(self) -> None:
+        if self._serial_port is not None:
+            self._serial_port.close()
 
     def _refuse_if_faulty(self) -> None:
         if "_faults" in vars(self) and self.faults:

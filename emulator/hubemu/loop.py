@@ -3,8 +3,9 @@
 import asyncio
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -45,6 +46,7 @@ class LoopThread:
 _starting = threading.Lock()
 # By process, since a forked child does not inherit the thread.
 _threads: dict[int, LoopThread] = {}
+_spares: dict[int, list[LoopThread]] = {}
 
 
 def shared_loop() -> LoopThread:
@@ -52,3 +54,15 @@ def shared_loop() -> LoopThread:
         if os.getpid() not in _threads:
             _threads[os.getpid()] = LoopThread()
         return _threads[os.getpid()]
+
+
+@contextmanager
+def private_loop() -> Iterator[LoopThread]:
+    """For a hub that may hang. The thread is kept for the next such hub."""
+    with _starting:
+        spares = _spares.setdefault(os.getpid(), [])
+        loop = spares.pop() if spares else LoopThread()
+    try:
+        yield loop
+    finally:
+        spares.append(loop)

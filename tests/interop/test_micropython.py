@@ -31,7 +31,7 @@ HEAP_CAP_KIB = 688
 
 
 def fresh_image():
-    return Image({path.stem: path.read_bytes() for path in FIRMWARE.glob("*.py")}, FIRMWARE, False)
+    return Image({path.stem: path.read_bytes() for path in FIRMWARE.glob("*.py")}, FIRMWARE)
 
 
 def record(image):
@@ -191,10 +191,10 @@ def test_a_run_changes_nothing_at_module_level():
     image = fresh_image()
 
     def module_state():
-        return {name: contents(vars(module), {}) for name, module in image._modules.items()}
+        return {name: contents(vars(module), {}) for name, module in image.modules.loaded.items()}
 
     before = module_state()
     record(image)
     assert module_state() == before
-    image._modules["tools"].TOOLS[0].schema["required"].append("offset")
+    image.modules.get("tools").TOOLS[0].schema["required"].append("offset")
     assert module_state() != before

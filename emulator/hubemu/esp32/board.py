@@ -12,6 +12,7 @@ from ..matter.network.home_network import HubPort
 from ..thread.host import ThreadHost
 from ..uart import Uart
 from ..zigbee.host import ZigbeeHost
+from .console import Console
 from .flash.nvs import Nvs
 from .heap import Heap
 from .radio import Radio
@@ -45,8 +46,14 @@ class Wiring(NamedTuple):
 
 class Board:
     def __init__(
-        self, wiring: Wiring, nvs: Nvs, settings: Settings, firmware: Callable[[], "Firmware"]
+        self,
+        wiring: Wiring,
+        nvs: Nvs,
+        settings: Settings,
+        console: Console,
+        firmware: Callable[[], "Firmware"],
     ) -> None:
+        self._console = console
         clock, uart, network, random, matter_random, roots, outlet = wiring
         self.settings = {"mcp": settings.mcp, "ledger_size": settings.ledger_size}
         self.json = StrictJson()
@@ -79,7 +86,7 @@ class Board:
 
     def log(self, level: int, tag: str, text: str) -> None:
         self._clock.note("log", tag, text)
-        self.lan.log(level, tag, text)
+        self._console.log(level, tag, text)
 
     def trace_outcome(self, effect_id: str, outcome: str) -> None:
         clock = self._clock

@@ -8,6 +8,7 @@ from uuid import UUID
 from hubemu_cpc import RESET_POWER_ON
 
 from ..esp32.heap import Heap
+from ..esp32.resets import WATCHDOG
 from ..lan_port import Serve
 from .scene import Scene
 
@@ -24,23 +25,16 @@ def _power_cut(scene: Scene) -> None:
     world = scene.world
     world.esp32.hold()
     world.mg24.hold()
-    scene.lan.reset_clients()
 
     def power_on() -> None:
         world.mg24.release(RESET_POWER_ON)
         world.esp32.release()
-        scene.lan.connect_locally()
 
     scene.at_end(power_on)
 
 
 def _watchdog(scene: Scene) -> None:
-    def bite() -> None:
-        scene.lan.reset_clients()
-        scene.world.esp32.reboot()
-        scene.lan.connect_locally()
-
-    scene.strike(bite)
+    scene.strike(partial(scene.world.esp32.reset, WATCHDOG))
 
 
 def _take_heap(

@@ -11,7 +11,10 @@ No date or path goes in, so the same sources and key give the same bytes.
 """
 
 import hashlib
+import os
 import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
 from .errors import BadImage
@@ -78,13 +81,14 @@ def encode(
         parts += (_MODULE.pack(len(name), len(source)), name.encode(), source)
     body = b"".join(parts)
     body += bytes(-len(body) % 4)
-    flash = (_DIO, _16_MB_80_MHZ, _ADDRESS, _NO_WRITE_PROTECT_PIN)
-    header = _HEADER.pack(_MAGIC, 1, *flash, _ESP32_S3, 0, 0, 0xFFFF, True)
-    header += _SEGMENT.pack(_ADDRESS, len(body) + _SIGNATURE_BYTES)
-    body += bytes(_SIGNATURE_BYTES) if key is None else key.sign(header + body)
-    image = header + body
-    image += bytes(~len(image) % 16) + bytes([_CHECKSUM_SEED ^ _xor(body)])
-    return image + hashlib.sha256(image).digest()
+    header = _header(len(body) + _SIGNATURE_BYTES)
+    signature = bytes(_SIGNATURE_BYTES) if key is None else key.sign(header + body)
+    return _sealed(body + signature)
+
+
+def bootloader_bytes() -> bytes:
+    """What stands at offset 0. It is a valid image, but the emulator does not run it."""
+    return _sealed(b"hubemu bootloader".ljust(32, b"\0"))
 
 
 def measure(head: bytes) -> int:
@@ -137,6 +141,18 @@ def parse(data: bytes) -> AppImage:
     )
 
 
+def _header(length: int) -> bytes:
+    flash = (_DIO, _16_MB_80_MHZ, _ADDRESS, _NO_WRITE_PROTECT_PIN)
+    header = _HEADER.pack(_MAGIC, 1, *flash, _ESP32_S3, 0, 0, 0xFFFF, True)
+    return header + _SEGMENT.pack(_ADDRESS, length)
+
+
+def _sealed(segment: bytes) -> bytes:
+    image = _header(len(segment)) + segment
+    image += bytes(~len(image) % 16) + bytes([_CHECKSUM_SEED ^ _xor(segment)])
+    return image + hashlib.sha256(image).digest()
+
+
 def _modules(data: bytes, offset: int, count: int) -> Sources:
     modules: dict[str, bytes] = {}
     for _ in range(count):
@@ -168,3 +184,19 @@ def _not_ours() -> BadImage:
         "This image holds no hubemu firmware, and machine code cannot run here."
         " Make one with `hubctl build`."
     )
+
+
+def read_file(path: str | os.PathLike[str]) -> bytes:
+    with open(os.path.expanduser(path), "rb") as file:
+        return file.read(MAX_IMAGE_BYTES)
+
+
+@contextmanager
+def about_file(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Has errors name the file."""
+    try:
+        yield
+    except OSError as error:
+        raise BadImage(f"{os.fspath(path)}: {error.strerror}.") from None
+    except BadImage as error:
+        raise BadImage(f"{os.fspath(path)}: {error}") from None

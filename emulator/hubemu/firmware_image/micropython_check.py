@@ -301,9 +301,8 @@ class _Examination:
         sort = self._name_of(owner) if self._is_type(owner) else self._type_of(owner, scope)
         if (module := self._name_of(owner)) in MODULES and module in self._outside.values():
             self._check_member(node, module, node.attr)
-        elif sort in MISSING_METHODS:
-            if node.attr in MISSING_METHODS[sort]:
-                self._lacks(node, f"{sort}.{node.attr}", node.end_lineno)
+        elif node.attr in MISSING_METHODS.get(sort or "", ()):
+            self._lacks(node, f"{sort}.{node.attr}", node.end_lineno)
 
     def _check_member(self, node: ast.AST, module: str, member: str) -> None:
         if member not in MODULES[module] and member != "__name__":

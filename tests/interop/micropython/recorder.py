@@ -13,7 +13,7 @@ class Recorder:
     """
 
     def __init__(self, image):
-        self.sha256 = image.sha256
+        self.sha256, self.title, self.is_stock = image.sha256, image.title, True
         self.inputs = []
         self.outputs = []
         self._image = image
