@@ -46,7 +46,8 @@ $(READY): pyproject.toml
 # GPL, so it is only ever run as a program of its own.
 .peers/esptool/ready: Makefile
 	$(PYTHON) -m venv .peers/esptool
-	.peers/esptool/bin/pip install --quiet esptool==5.7.0 esp-idf-nvs-partition-gen
+	.peers/esptool/bin/pip install --quiet esptool==5.7.0 esp-idf-nvs-partition-gen \
+		esp-idf-defs==0.1.7
 	touch $@
 
 .peers/node/ready: Makefile

@@ -46,6 +46,7 @@ def test_shell_examples(code, tmp_path):
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     environment = os.environ | {"PATH": path, "HUBEMU_STATE": str(tmp_path / "state")}
     with Hub(state=tmp_path / "state") as hub, serving(hub, tmp_path / "state"):
+        assert hub.serial_port.name  # As `hubctl run` does, this opens it.
         command = ["bash", "-e", "-o", "pipefail", "-c", code]
         run = subprocess.run(
             command, env=environment, cwd=tmp_path, input="", capture_output=True, text=True

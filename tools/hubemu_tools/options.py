@@ -34,6 +34,14 @@ def duration(text: str) -> float:
     return float(match[1]) * _UNIT_SECONDS[match[2] or "s"]
 
 
+def size(text: str) -> int:
+    """The type of an address or a number of bytes, written as esptool takes it."""
+    match = re.fullmatch(r"(0x[0-9a-f]{1,8})|([0-9]{1,10})(?:([km])i?b?)?", text.lower())
+    if match is None:
+        raise click.BadParameter(f"{text!r} is not a size such as 4096, 0x1000, 4k or 16MB.")
+    return int(match[1], 16) if match[1] else int(match[2]) << {"k": 10, "m": 20}.get(match[3], 0)
+
+
 SECONDS = _Seconds(0, 1e9, min_open=True)
 
 
@@ -53,6 +61,11 @@ state_option = click.option(
     help=f"The hub's state folder. Default: ${STATE_VARIABLE}, else one in your data folder.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+serial_option = click.option(
+    "--serial",
+    metavar="PORT",
+    help="A pty's path or socket://HOST:PORT. Default: that of the hub in the state folder.",
+)
 seed_option = click.option("--seed", type=int, help="Make the hub's random choices repeatable.")
 clock_option = click.option(
     "--clock",
@@ -68,6 +81,11 @@ def hub_options(command: Command) -> Command:
     )
     port = click.option("--port", type=click.IntRange(1, 65535), help="Its port. Default: 6053.")
     return state_option(host(port(command)))
+
+
+def serial_options(command: Command) -> Command:
+    """`--serial`, `--state` and `--json`, for a command that uses the serial port."""
+    return serial_option(control_options(command))
 
 
 def control_options(command: Command) -> Command:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from hubemu.errors import HubError
 from hubemu.identity import KEY_VARIABLE
 from hubemu.lan.listen import DEFAULT_PORT
 from hubemu.state_folder import StateFolder
@@ -19,6 +20,7 @@ from hubemu.state_folder import StateFolder
 from .. import options
 from ..control.server import serving
 from ..output import note, print_json, printable, say
+from ..plugins import plugin_option
 from ..target import exported_key
 
 if TYPE_CHECKING:
@@ -58,6 +60,9 @@ _KEY_NOTICE = (
     metavar="DIR",
     help="Give the emulated devices the certificates and declaration in this folder.",
 )
+@click.option("--firmware", metavar="IMAGE|DIR", help="Put this firmware in flash, and boot it.")
+@click.option("--serial", metavar="tcp://[HOST]:PORT", help="Also offer the serial port on TCP.")
+@plugin_option
 @options.seed_option
 @options.clock_option
 @click.option(
@@ -69,6 +74,14 @@ _KEY_NOTICE = (
 @click.option("--ledger-size", type=int, help="How many live effect IDs the hub can hold.")
 @click.option("--internal-bytes", type=int, help="The size of the internal heap.")
 @click.option("--psram-bytes", type=int, help="The size of the PSRAM heap.")
+@click.option(
+    "--flash-size",
+    "--flash-bytes",
+    "flash_bytes",
+    type=options.size,
+    metavar="SIZE",
+    help="The size of the flash: 4MB, 8MB, 16MB (the default) or 32MB.",
+)
 @click.option("--ezsp-version", type=int, help="The EZSP version that the radio speaks.")
 @click.option("--exit-with-stdin", is_flag=True, help="Stop when standard input closes.")
 @options.json_option
@@ -86,15 +99,18 @@ def run(temp: bool, exit_with_stdin: bool, as_json: bool, **settings: Any) -> No
     with ExitStack() as stack:
         state = stack.enter_context(_temporary_folder()) if temp else options.state_path()
         hub = stack.enter_context(_boot(options.without_unset(state=state, key=key, **settings)))
+        serial = _open_serial_port(hub)
         access = stack.enter_context(serving(hub, state))
         notices = [] if StateFolder(state).running_at().key_is_stored else [_KEY_NOTICE]
         if as_json:
             for notice in notices:
                 note(notice)
-            print_json({"host": hub.host, "port": hub.port, "state": str(state), "url": access.url})
+            address = {"host": hub.host, "port": hub.port, "state": str(state), "url": access.url}
+            print_json(address | options.without_unset(serial=serial))
         else:
             say(
                 f"ready: {hub.name} at {hub.host}:{hub.port}, seed {hub.seed}, state in {state}",
+                *([f"Its serial port is {serial}."] if serial else []),
                 *notices,
                 "Ctrl-C stops it. In another terminal, try:",
                 *_suggestions(hub, state, has_mcp=settings["mcp"] != "none"),
@@ -104,7 +120,14 @@ def run(temp: bool, exit_with_stdin: bool, as_json: bool, **settings: Any) -> No
                 stop_requests.get(timeout=SAVE_EVERY_SECONDS)
                 return
             except Empty:
-                hub.save()
+                _save(hub)
+
+
+def _save(hub: "Hub") -> None:
+    try:
+        hub.save()
+    except HubError as error:
+        note(f"The state was not saved. {error}")
 
 
 def _boot(settings: dict[str, Any]) -> "Hub":
@@ -117,6 +140,15 @@ def _boot(settings: dict[str, Any]) -> "Hub":
     finally:
         gc.freeze()
         gc.enable()
+
+
+def _open_serial_port(hub: "Hub") -> str | None:
+    """A hub is of use without one, as where there are no ptys."""
+    try:
+        return hub.serial_port.name
+    except HubError as error:
+        note(f"The hub has no serial port. {error}")
+        return None
 
 
 def _listen_for_stop(exit_with_stdin: bool) -> SimpleQueue[None]:

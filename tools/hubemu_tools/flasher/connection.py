@@ -6,10 +6,10 @@ import re
 import select
 import time
 from typing import TYPE_CHECKING, Self
-from urllib.parse import urlsplit
 
 from hubemu.errors import HubError
 from hubemu.serial_port import protocol, slip
+from hubemu.serial_port.address import parse_tcp, socket_url
 
 if TYPE_CHECKING:
     import serial
@@ -38,6 +38,9 @@ class Connection:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._port.close()
 
     def write(self, data: bytes) -> None:
@@ -107,13 +110,7 @@ def _open_pty(path: str) -> "serial.Serial":
 
 
 def _open_socket(url: str) -> "serial.Serial":
-    try:
-        parts = urlsplit(url)
-        is_valid = parts.scheme in ("socket", "tcp") and bool(parts.port)
-    except ValueError:
-        is_valid = False
-    if not is_valid:
-        raise HubError(f"A serial port is a pty's path or socket://HOST:PORT, not {url!r}.")
+    address = socket_url(*parse_tcp(url))
     from serial.urlhandler import protocol_socket
 
     class Socket(protocol_socket.Serial):
@@ -123,9 +120,8 @@ def _open_socket(url: str) -> "serial.Serial":
                 self.is_open = False
                 vars(self)["_socket"].close()
 
-    address = parts.netloc if parts.hostname else f"127.0.0.1:{parts.port}"
     try:
-        return Socket(f"socket://{address}", timeout=0, write_timeout=_WRITE_SECONDS)  # type: ignore[return-value]
+        return Socket(address, timeout=0, write_timeout=_WRITE_SECONDS)
     except OSError as error:
         reason = getattr(error.__context__, "strerror", None) or error.__context__
         raise HubError(f"Cannot connect to {url}: {reason}.") from None
