@@ -70,6 +70,10 @@ class Gate:
         """By this thread."""
         return self._holder == threading.get_ident()
 
+    @property
+    def is_closed(self) -> bool:
+        return self._closed
+
     def follow(self, clock: Clock) -> None:
         """From inside the gate."""
         self._clock = clock

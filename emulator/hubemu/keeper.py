@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from random import Random, SystemRandom
 from typing import TYPE_CHECKING, Any
 
@@ -10,12 +11,12 @@ from .core import Core
 from .errors import HubError
 from .esp32.flash.memory import Flash
 from .esp32.flash.partitions import MIB
-from .esp32.loader import stock_image
+from .esp32.loader import Image
 from .esp32.settings import Settings
 from .home.description import Home, HomeSource, load_home
 from .identity import Identity
 from .lan_port import LanPort
-from .loop import shared_loop
+from .loop import LoopThread
 from .matter.trust import Trust
 from .provenance import COPIED, PRIVATE, REAL, check_never_real, drop_matter_keys
 from .stored_hub import StoredHub
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 
 FilePath = str | os.PathLike[str]
 
+_SYNC_SECONDS = 0.1
+
 
 class Keeper:
     """The `choices` are the settings that the hub was given, which win over a snapshot's.
@@ -37,17 +40,18 @@ class Keeper:
     _core: Core
 
     def __init__(
-        self, choices: dict[str, Any], trust: Trust | None, stored: StoredHub | None
+        self, choices: dict[str, Any], trust: Trust | None, stored: StoredHub | None, image: Image
     ) -> None:
         self._choices = choices
         self._trust = trust
         self._stored = stored
         self._provenance = PRIVATE if stored is None else stored.provenance
-        self._image = stock_image()
+        self._image = image
         self._saving = threading.RLock()
         # The gate's holder may wait for this lock, so its own holder never waits for the gate.
         self._writing = threading.Lock()
         self._encoded = self._written = 0
+        self._is_sync_planned = False
         self._flash_on_disk: tuple[Flash, int] | None = None
 
     def build(
@@ -57,6 +61,7 @@ class Keeper:
         seed: int,
         key: bytes | None,
         goes_real: bool,
+        loop: LoopThread,
     ) -> Core:
         # Counting runs keeps a fixed seed from bringing an old epoch back.
         origin = f"{seed} {0 if self._stored is None else self._stored.runs}"
@@ -68,7 +73,7 @@ class Keeper:
             home, template = content.home, self._from_snapshot(content, settings, goes_real)
             origin += f" {content.salt}"
             self._provenance = COPIED
-        random, loop = Random(origin), shared_loop()
+        random = Random(origin)
         lan = LanPort(loop, self._identity(key))
         world = self._world(home, settings, template, random, lan)
         self._core = Core(world, loop, lan, random, goes_real)
@@ -154,11 +159,13 @@ class Keeper:
                 " flash_bytes, or start a new hub."
             )
         saved = copy_of(template)
-        expected = saved["ram"]["expected"]
+        expected = saved["ram"]["expected"] if "ram" in saved else ()
         world = World(home, self._image, settings, saved, random, lan, self._trust)
-        world.check_installed(expected, "does not fit in the hub's PSRAM")
+        if world.esp32.running:
+            world.check_installed(expected, "does not fit in the hub's PSRAM")
         if self._stored is not None:
             world.esp32.flash.sync = self._sync_flash
+            world.esp32.flash.on_change = self._sync_soon
         return world
 
     def _write(self, world: World | None, provenance: str) -> None:
@@ -175,9 +182,28 @@ class Keeper:
 
     def _sync_flash(self) -> None:
         with self._core.gate:
-            flash = self._core.world.esp32.flash
-            if self._flash_on_disk != (flash, flash.changes):
-                self._write(None, self._provenance)
+            world = self._core.world
+            flash = world.esp32.flash
+            if self._stored is None or self._flash_on_disk == (flash, flash.changes):
+                return
+            write = self._encode(self._stored, world, self._provenance)
+        # Outside, since the gate takes an error on the loop's thread for a failure of the hub.
+        write()
+
+    def _sync_soon(self) -> None:
+        """For what the firmware stores of its own accord."""
+        loop = self._core.loop
+
+        def sync() -> None:
+            self._is_sync_planned = False
+            # Half an image from the serial port is not worth saving over a whole one.
+            if not self._core.gate.is_closed and self._core.world.esp32.running:
+                with suppress(HubError):  # The next save that somebody waits for tells them.
+                    self._sync_flash()
+
+        if not self._is_sync_planned:
+            self._is_sync_planned = True
+            loop.post(lambda: loop.loop.call_later(_SYNC_SECONDS, sync))
 
     def _encode(self, stored: StoredHub, world: World, provenance: str) -> Callable[[], None]:
         """Inside the gate. Gives what writes it, unless it or a later state has been written."""

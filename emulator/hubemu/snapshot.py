@@ -21,6 +21,7 @@ import cbor2
 from . import snapshot_file
 from .errors import SnapshotError
 from .esp32 import stored_flash
+from .esp32.bootloader import Bootloader
 from .esp32.loader import Image, stock_image
 from .esp32.settings import Settings
 from .home.description import as_document, load_home
@@ -33,7 +34,7 @@ from .template import Template, Unplugged, copy_of, power_cycled
 from .world import World
 
 # Raise it with any change to what a part's `save` gives, or to what its timers mean.
-RAM_FORMAT = 1
+RAM_FORMAT = 2
 
 
 class Snapshot:
@@ -73,7 +74,7 @@ class Snapshot:
     @property
     def resumes(self) -> bool:
         """False if it is from another release or firmware, and so opens as a power cycle."""
-        return self._content.resumed is not None
+        return self._content.resumed(stock_image()) is not None
 
     @cached_property
     def _content(self) -> "Content":
@@ -94,6 +95,7 @@ class Content:
         self.salt = int(content["salt"])
         self._lasting = marshal.dumps(content["world"])
         self._ram = content["ram"]
+        self._resumed: dict[Image, Template | None] = {}
         self._power_cycled: dict[tuple[Image, int], Template] = {}
 
     def lasting(self) -> Saved:
@@ -102,35 +104,45 @@ class Content:
 
     def template(self, image: Image, ezsp_version: int) -> Template:
         chips = (image, ezsp_version)
-        if chips == (stock_image(), self.settings.ezsp_version) and self.resumed is not None:
-            return self.resumed
-        if chips not in self._power_cycled:
+        if ezsp_version == self.settings.ezsp_version and (resumed := self.resumed(image)):
+            return resumed
+        # What could not boot may have come to be trusted.
+        if chips not in self._power_cycled or not self._power_cycled[chips].has_ram:
             self._power_cycled[chips] = power_cycled(self.home, *chips, self.lasting())
         return self._power_cycled[chips]
 
-    @cached_property
-    def resumed(self) -> Template | None:
-        """The template with the saved RAM, if this release can run on from that."""
-        image = stock_image()
-        # A part that cannot read its RAM is no reason to lose the house.
-        with suppress(Exception):
-            if (self._ram["format"], self._ram["firmware"]) == (RAM_FORMAT, image.sha256):
-                ram = snapshot_file.decode_plain(self._ram["saved"])
-                template = Template(self.lasting() | {"ram": ram})
-                self._world(template).close()
-                return template
-        return None
+    def resumed(self, image: Image) -> Template | None:
+        """The template with the saved RAM, if the firmware that would boot can run on from that."""
+        if image not in self._resumed:
+            self._resumed[image] = self._resume(image)
+        return self._resumed[image]
 
     def rehearse(self) -> None:
         """A reboot has the hub use every record and read every device."""
-        world = self._world(self.template(stock_image(), self.settings.ezsp_version))
+        image = stock_image()
+        world = self._world(self.template(image, self.settings.ezsp_version), image)
         with closing(world):
             world.esp32.reboot()
             world.settle_all()
+            if world.esp32.crashes and world.esp32.bootloader.loaded is image:
+                raise ValueError("the stock firmware cannot use what is stored")
 
-    def _world(self, template: Template) -> World:
+    def _resume(self, image: Image) -> Template | None:
+        # A part that cannot read its RAM is no reason to lose the house.
+        with suppress(Exception):
+            if self._ram["format"] == RAM_FORMAT:
+                ram = snapshot_file.decode_plain(self._ram["saved"])
+                template = Template(self.lasting() | {"ram": ram})
+                stored_flash.install(template.flash, image)
+                bootloader = Bootloader(template.flash.copy(), image, lambda *_: None)
+                if bootloader.load().image.sha256 == self._ram["firmware"]:
+                    with closing(self._world(template, image)) as world:
+                        return template if world.esp32.running else None
+        return None
+
+    def _world(self, template: Template, image: Image) -> World:
         settings = Settings(ezsp_version=self.settings.ezsp_version)
-        return World(self.home, stock_image(), settings, copy_of(template), Random(0), Unplugged())
+        return World(self.home, image, settings, copy_of(template), Random(0), Unplugged())
 
 
 def snapshot_of(world: World, salt: int) -> Snapshot:

@@ -93,7 +93,12 @@ class StateFolder:
         import cbor2
 
         with self.damage_in("world.cbor", cbor2.CBORError):
-            return self._read("world.cbor", cbor2.loads, WORLD_FORMAT)
+            stored = self._read("world.cbor", cbor2.loads, WORLD_FORMAT)
+            if stored is not None and stored["format"] == 1:
+                from .esp32.stored_flash import from_format_1
+
+                stored["world"]["flash"] = from_format_1(stored["world"]["flash"])
+            return stored
 
     def encode_world(self, world: dict[str, Any]) -> bytes:
         import cbor2

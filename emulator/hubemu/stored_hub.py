@@ -3,7 +3,6 @@
 import os
 from typing import Any, Self
 
-from .esp32 import stored_flash
 from .esp32.loader import Image
 from .esp32.settings import Settings
 from .home.description import Home, HomeSource, as_document, load_home
@@ -63,8 +62,6 @@ class StoredHub:
         stored = self._stored = self.folder.read_world()
         if stored is not None:
             with self.folder.damage_in("world.cbor"):
-                if stored["format"] == 1:
-                    stored["world"]["flash"] = stored_flash.from_format_1(stored["world"]["flash"])
                 self.runs = stored["runs"] + 1
                 self.provenance = stored.get("provenance") or evident_provenance(stored["world"])
                 if self.provenance not in PROVENANCES:

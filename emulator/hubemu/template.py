@@ -1,13 +1,14 @@
 """A settled world that never changes, from which fresh hubs are copied."""
 
 import marshal
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import lru_cache
 from random import Random
 from typing import Any
 
 from .esp32 import stored_flash
-from .esp32.flash.partitions import DEFAULT_FLASH_SIZE
+from .esp32.flash.nvs import Nvs
+from .esp32.flash.partitions import DEFAULT_FLASH_SIZE, BadTable
 from .esp32.loader import Image
 from .esp32.settings import Settings
 from .esp32.storage import mount
@@ -18,11 +19,14 @@ from .world import World
 
 
 class Template:
-    """What `World.save` gave. With its RAM, NVS is mounted here, once for all copies."""
+    """What `World.save` gave. NVS is mounted here, once for all copies."""
 
     def __init__(self, saved: Saved) -> None:
         self.flash = stored_flash.restore(saved["flash"])
-        self.nvs = mount(self.flash) if "ram" in saved else None
+        self.nvs: Nvs | None = None
+        with suppress(BadTable):  # Then nothing runs that could use it.
+            self.nvs = mount(self.flash)
+        self.has_ram = "ram" in saved
         self.rest = marshal.dumps(saved | {"flash": None})
 
 
@@ -49,22 +53,24 @@ def prepare(
 ) -> Template:
     """Boot, pair and settle. Returns a template that `copy_of` can use any number of times."""
     settings = Settings(ezsp_version=ezsp_version, flash_bytes=flash_bytes)
-    saved = None if stored is None else _unpacked(stored)
+    saved = None if stored is None else _unpacked(stored, image)
     if saved is not None:
         stored_flash.refurbish(saved["flash"])
     world = World(home, image, settings, saved, Random(0), Unplugged(), trust)
     with closing(world):
-        world.install()
-        return Template(world.save(ram=True))
+        # A stored hub whose app cannot boot must still start, to be flashed again.
+        if stored is None or world.esp32.running:
+            world.install()
+        return _template_of(world)
 
 
 def power_cycled(home: Home, image: Image, ezsp_version: int, stored: Saved) -> Template:
     """As `prepare`, but nothing is paired that was not."""
     settings = Settings(ezsp_version=ezsp_version)
-    world = World(home, image, settings, _unpacked(stored), Random(0), Unplugged())
+    world = World(home, image, settings, _unpacked(stored, image), Random(0), Unplugged())
     with closing(world):
         world.come_to_rest()
-        return Template(world.save(ram=True))
+        return _template_of(world)
 
 
 def cached_template(home: Home, image: Image, ezsp_version: int, flash_bytes: int) -> Template:
@@ -79,8 +85,15 @@ def copy_of(template: Template) -> Saved:
     return saved
 
 
-def _unpacked(stored: Saved) -> Saved:
-    return stored | {"flash": stored_flash.restore(stored["flash"])}
+def _template_of(world: World) -> Template:
+    """Where no app runs, each copy tries to boot, and so shows why it cannot."""
+    return Template(world.save(ram=world.esp32.running is not None))
+
+
+def _unpacked(stored: Saved, image: Image) -> Saved:
+    flash = stored_flash.restore(stored["flash"])
+    stored_flash.install(flash, image)
+    return stored | {"flash": flash}
 
 
 class _ByContent:

@@ -7,12 +7,13 @@ from hubemu_cpc import CpcError
 
 from .clock import SECOND, Clock
 from .errors import HubError, SnapshotError
+from .esp32 import stored_flash
 from .esp32.board import Outlet, Wiring
 from .esp32.chip import Esp32
+from .esp32.crash import FirmwareCrashed
 from .esp32.flash.memory import Flash
 from .esp32.loader import Image
 from .esp32.settings import Settings
-from .esp32.stored_flash import factory_flash
 from .home.description import Home
 from .house import Fixture, House, Saved, renewed
 from .matter.trust import Trust
@@ -44,8 +45,10 @@ class World:
         outlet: Outlet,
         trust: Trust | None = None,
     ) -> None:
-        saved = saved or _unboxed(settings.flash_bytes)
+        saved = saved or _unboxed(settings.flash_bytes, image)
         flash: Flash = saved["flash"]
+        flash.rebind(image.backing)
+        self._image = image
         trust = trust or Trust(random)
         self.settings = settings._replace(flash_bytes=flash.size)
         self.clock = clock = Clock(saved["clock"]["now"])
@@ -95,7 +98,7 @@ class World:
         clock = self.clock
         self.settle_all()
         give_up_at = clock.now + (0 if self.uart.link.fault else _RECONNECTION_TIME)
-        while not self._is_radio_at_rest():
+        while self.esp32.running and not self._is_radio_at_rest():
             if clock.now >= give_up_at:
                 raise SnapshotError(
                     "The hub has lost its radio, and a snapshot cannot hold the attempts to get it"
@@ -108,7 +111,7 @@ class World:
         """Plain data, still shared with this world. Only a settled world can save its `ram`."""
         saved = {
             "clock": self.clock.save(),
-            "flash": self.esp32.flash.save(),
+            "flash": stored_flash.save(self.esp32.flash, self._image),
             "radio": self.mg24.nvm,
             **self.house.save(),
         }
@@ -123,10 +126,11 @@ class World:
 
     def install(self) -> None:
         """Give the hub the home's device list, and wait while it pairs those that are new."""
-        home, firmware = self.home, self.esp32.firmware
         self.settle_all()
+        self.esp32.require_power()
         reset_strays(self.house, self.esp32)
         self.settle_all()
+        home, firmware = self.home, self.esp32.firmware
         installed = set(firmware.installed())
         # A device that left this hub for another controller no longer takes its printed code.
         fixtures = [
@@ -137,8 +141,10 @@ class World:
         binding = {"tenant": home.tenant, "property": home.property}
         firmware.provision(binding, [each.record() for each in fixtures])
         self.settle_all()
-        problem = f"did not pair. {self.storage_refusal or _UNPAIRED}"
-        self.check_installed((each.entry.id for each in fixtures), problem.removesuffix("."))
+        cause = str(self.storage_refusal or _UNPAIRED).removesuffix(".")
+        if self.esp32.crashes:
+            cause = f"The firmware crashed: {self.esp32.crashes[-1].summary}"
+        self.check_installed((each.entry.id for each in fixtures), f"did not pair. {cause}")
         if self.esp32.board.storage.refusals:
             raise HubError(f"The home's changes cannot be stored. {self.storage_refusal}")
 
@@ -156,6 +162,8 @@ class World:
         missing = set(expected).difference(self.esp32.firmware.installed())
         for entry in self.home.devices:
             if entry.id in missing:
+                if crashes := self.esp32.crashes:
+                    raise FirmwareCrashed(f"The firmware crashed: {crashes[-1].summary}.")
                 raise HubError(f"{entry.name!r} {problem}.")
 
     def _is_radio_at_rest(self) -> bool:
@@ -167,6 +175,7 @@ class World:
         return self.has_radio()
 
 
-def _unboxed(flash_bytes: int) -> Saved:
-    flash = factory_flash(flash_bytes)
+def _unboxed(flash_bytes: int, image: Image) -> Saved:
+    flash = stored_flash.factory_flash(flash_bytes)
+    stored_flash.install(flash, image)
     return {"clock": Clock().save(), "flash": flash, "radio": blank_nvm(), "devices": {}}

@@ -33,13 +33,14 @@ class Flash:
     """`before` hears of each operation first, and prevents it by raising.
 
     `sync` returns once the content would outlive this process, and raises `HubError` if it cannot.
-    Call it before telling anyone that something is stored. A copy has neither hook.
+    Call it before telling anyone that something is stored. A copy has none of the hooks.
     """
 
     def __init__(self, size: int) -> None:
         self.size = size
         self.changes = 0
         self.before: Callable[[Operation], None] | None = None
+        self.on_change: Callable[[], None] | None = None
         self.sync: Callable[[], None] = lambda: None
         self._sectors: dict[int, bytes] = {}
         self._backed: dict[int, tuple[int, Source]] = {}
@@ -64,6 +65,8 @@ class Flash:
         if not size:
             return
         self.changes += 1
+        if self.on_change is not None:
+            self.on_change()
         self._unback(operation)
         end = offset + size
         for base in range(offset - offset % SECTOR, end, SECTOR):
@@ -84,6 +87,10 @@ class Flash:
         self._check_sectors(offset, size)
         self.apply(Operation(offset, size, None))
         self._backed[offset] = (size, source)
+
+    def rebind(self, source: Source) -> None:
+        """Give every backed region another source."""
+        self._backed = {offset: (size, source) for offset, (size, _) in self._backed.items()}
 
     def is_backed(self, offset: int) -> bool:
         """Whether an unchanged backed region starts here."""
