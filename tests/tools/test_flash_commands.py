@@ -14,6 +14,7 @@ from hubemu.esp32.flash import otadata, partitions
 from hubemu.firmware_image import build, parse, stock_bytes
 from hubemu.firmware_image.sources import STOCK_FOLDER
 from hubemu.serial_port import registers
+from hubemu_tools.flasher import boot
 from hubemu_tools.flasher.client import LoaderClient
 from hubemu_tools.flasher.connection import Connection
 from hubemu_tools.flasher.install import install
@@ -113,6 +114,17 @@ def test_it_fails_if_the_hub_does_not_come_up(hub, hubctl, folder):
     assert "out of cheese" in complaint
     (folder / "good.bin").write_bytes(good)
     assert hubctl("flash", folder / "good.bin").status == 0
+
+
+def test_it_fails_if_the_firmware_crashes_as_the_radio_comes_up(hub, hubctl, folder, monkeypatch):
+    monkeypatch.setattr(boot, "PROBATION_SECONDS", 10)
+    append(folder / "app.py", "App.zigbee_up = lambda self: 1 // 0\n")
+    hub.unfreeze()
+    with hub.expect_crash():
+        complaint = hubctl("flash", folder).complaint()
+        wait_until(lambda: "No bootable app" in hub.console)
+    assert '"app.py", line' in complaint
+    assert "ZeroDivisionError" in complaint
 
 
 def test_it_fails_if_the_hub_falls_back_to_another_image(hub, folder, monkeypatch):

@@ -62,7 +62,7 @@ def test_a_temporary_hub_with_settings(spawn, hubctl, tmp_path):
     settings = "--clock", "frozen", "--boot-ms", 5_000_000, "--psram-bytes", 1_000_000
     hub = spawn("run", "--temp", "--port", 0, "--json", "--exit-with-stdin", *settings)
     line = ready(hub)
-    assert set(line) == {"host", "port", "state", "url"}
+    assert set(line) == {"host", "port", "state", "url", "serial"}
     memory = hubctl("call", "alyt.memory", "--json", "--state", line["state"]).json()
     assert memory["psram"]["total"] == 1_000_000
     assert memory["nowMonotonicMs"] >= 5_000_000

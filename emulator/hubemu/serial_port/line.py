@@ -6,29 +6,33 @@ chip boots again when that client asks for it, hangs up or falls silent.
 
 from asyncio import AbstractEventLoop, TimerHandle
 from collections import deque
+from collections.abc import Callable
 from functools import partial
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from . import protocol, slip
-from .loader import Exit, Loader
 from .wire import Wire
+
+if TYPE_CHECKING:
+    from .loader import Exit, Loader
 
 IDLE_SECONDS = 10.0
 
 
 class Chip(Protocol):
-    def start_loader(self) -> Loader | None:
+    def start_loader(self) -> "Loader | None":
         """Enter download mode, unless there is no power."""
 
-    def run(self, loader: Loader, frame: bytes) -> list[bytes] | None:
+    def run(self, loader: "Loader", frame: bytes) -> list[bytes] | None:
         """The loader's answer, or None if something else has ended download mode."""
 
-    def leave_loader(self, exit: Exit) -> None: ...
+    def leave_loader(self, exit: "Exit") -> None: ...
 
     def take_console(self) -> bytes:
         """What the console has printed since the last call."""
 
-    def kept_console(self) -> bytes: ...
+    def kept_console(self, meanwhile: Callable[[], None]) -> bytes:
+        """Nothing is printed between the call of `meanwhile` and the end of this text."""
 
 
 class Line:
@@ -52,7 +56,8 @@ class Line:
 
         def receive(data: bytes) -> None:
             if protocol.REPLAY in data:
-                wire.send_text(self._chip.kept_console())
+                kept = self._chip.kept_console(meanwhile=self.send_console)
+                wire.replace_text(protocol.REPLAY + b"\r\n" + kept)
 
         wire.on_data = receive
         self.wires.append(wire)
@@ -114,7 +119,7 @@ class Line:
         if wire.is_loading:
             self._boot("reset")
 
-    def _boot(self, exit: Exit) -> None:
+    def _boot(self, exit: "Exit") -> None:
         self.send_console()  # So that the client's next text is the boot log.
         self._end_session()
         self._chip.leave_loader(exit)

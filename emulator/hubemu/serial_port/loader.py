@@ -11,6 +11,7 @@ from functools import partial
 from typing import Literal
 
 from ..errors import HubError
+from ..esp32.checksum import checksum
 from ..esp32.flash.memory import SECTOR, Flash
 from . import protocol
 from .protocol import FAILED_TO_ACT, HEADER, INVALID_MESSAGE
@@ -39,7 +40,9 @@ class Loader:
         self.exit: Exit | None = None
         self._flash = flash
         self._registers = registers
-        self._start_rom()
+        self._is_stub = False
+        self._upload: Upload | None = None
+        self._download: Download | None = None
 
     def handle(self, frame: bytes) -> list[bytes]:
         if self._download is not None and len(frame) == 4:
@@ -68,8 +71,7 @@ class Loader:
 
     def _start_rom(self) -> None:
         self._is_stub = False
-        self._upload: Upload | None = None
-        self._download: Download | None = None
+        self._upload = self._download = None
 
     def _reply(self, data: bytes = b"", value: int = 0, error: int = 0) -> list[bytes]:
         data += bytes([bool(error), error]) + (b"" if self._is_stub else b"\0\0")
@@ -187,7 +189,7 @@ class Loader:
         block = data[16:]
         if length != len(block):
             raise Refusal(INVALID_MESSAGE)
-        if protocol.checksum(block) != self._checksum:
+        if checksum(block) != self._checksum:
             raise Refusal(protocol.BAD_CHECKSUM)
         return sequence, block
 

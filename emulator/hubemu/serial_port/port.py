@@ -4,8 +4,9 @@ import socket
 import sys
 import threading
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
+from typing import TYPE_CHECKING
 
 from ..core import Core
 from ..errors import HubError
@@ -14,9 +15,10 @@ from ..lan.listen import listen
 from ..state_folder import SerialAccess, StateFolder
 from .address import parse_tcp, socket_url
 from .line import Line
-from .loader import Exit, Loader
-from .registers import Registers
 from .wire import SocketWire
+
+if TYPE_CHECKING:
+    from .loader import Exit, Loader
 
 MOST_TCP_CLIENTS = 8
 
@@ -127,11 +129,15 @@ class _Chip:
             self._waiting.clear()
         return _on_the_wire(lines)
 
-    def kept_console(self) -> bytes:
+    def kept_console(self, meanwhile: Callable[[], None]) -> bytes:
         with self._core.gate:
+            meanwhile()
             return _on_the_wire(self._core.world.esp32.console.lines)
 
-    def start_loader(self) -> Loader | None:
+    def start_loader(self) -> "Loader | None":
+        from .loader import Loader
+        from .registers import Registers
+
         with self._core.gate:
             world = self._core.world
             if world.esp32.held:
@@ -140,11 +146,11 @@ class _Chip:
             flash, mac = world.esp32.flash, self._core.lan.identity.mac
             return Loader(flash, Registers(mac, flash.size, world.settings.psram_bytes))
 
-    def run(self, loader: Loader, frame: bytes) -> list[bytes] | None:
+    def run(self, loader: "Loader", frame: bytes) -> list[bytes] | None:
         with self._core.gate:
             return loader.handle(frame) if self._is_loading() else None
 
-    def leave_loader(self, exit: Exit) -> None:
+    def leave_loader(self, exit: "Exit") -> None:
         with self._core.gate:
             esp32 = self._core.world.esp32
             if self._is_loading():

@@ -2,6 +2,8 @@
 
 import struct
 
+from ..esp32.checksum import checksum
+
 FLASH_BEGIN = 0x02
 FLASH_DATA = 0x03
 FLASH_END = 0x04
@@ -54,20 +56,12 @@ EMULATOR_REGISTER = 0x40001004
 EMULATOR_MARK = int.from_bytes(b"hemu", "little")
 
 # On the console's own line, asks for the lines that the console has kept. It is Ctrl-L.
+# They follow a line that ends with the same character.
 REPLAY = b"\x0c"
 
 
 def words(*values: int) -> bytes:
     return struct.pack(f"<{len(values)}I", *values)
-
-
-def checksum(data: bytes) -> int:
-    """The XOR of the bytes and 0xEF. Folding a big integer is far quicker than a loop."""
-    value, size = int.from_bytes(data), len(data)
-    while size > 1:
-        size = (size + 1) // 2
-        value = (value >> 8 * size) ^ (value & ((1 << 8 * size) - 1))
-    return value ^ 0xEF
 
 
 def request(command: int, data: bytes = b"", check: int = 0) -> bytes:

@@ -48,6 +48,11 @@ class Wire:
             self._drop_stale_text()
             self.send(text, MOST_UNSENT_TEXT)
 
+    def replace_text(self, text: bytes) -> None:
+        """In place of all that is still unsent."""
+        self._unsent.clear()
+        self.send(text)
+
     def send(self, data: bytes, most_unsent: int = MOST_UNSENT) -> None:
         was_idle = not self._unsent
         if self._is_open and data and (was_idle or len(self._unsent) + len(data) <= most_unsent):

@@ -107,8 +107,7 @@ def test_one_client_at_a_time_has_the_loader_and_the_others_see_the_console(hub,
         assert await_boot(second).firmware
 
 
-def test_a_hub_without_power_is_mute(hub, monkeypatch):
-    monkeypatch.setattr(client, "CONNECT_SECONDS", 0.01)
+def test_a_hub_without_power_is_mute(hub):
     with hub.fault("power-cut"), Connection(hub.serial_port.path) as connection:
         connection.write(SYNC)
         assert connection.read_frame(0.1) is None

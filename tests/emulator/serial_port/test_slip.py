@@ -4,7 +4,8 @@ from operator import xor
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hubemu.serial_port import protocol, slip
+from hubemu.esp32.checksum import checksum
+from hubemu.serial_port import slip
 
 AWKWARD = st.lists(st.sampled_from(b"\xc0\xdb\xdc\xdd\x00a"), max_size=20).map(bytes)
 
@@ -36,4 +37,4 @@ def test_an_endless_frame_is_not_kept():
 
 @given(st.binary(max_size=70))
 def test_the_checksum_is_a_seeded_xor(data):
-    assert protocol.checksum(data) == reduce(xor, data, 0xEF)
+    assert checksum(data) == reduce(xor, data, 0xEF)

@@ -109,8 +109,8 @@ def run(temp: bool, exit_with_stdin: bool, as_json: bool, **settings: Any) -> No
             print_json(address | options.without_unset(serial=serial))
         else:
             say(
-                f"ready: {hub.name} at {hub.host}:{hub.port}, seed {hub.seed}, state in {state}",
-                *([f"Its serial port is {serial}."] if serial else []),
+                f"ready: {hub.name} at {hub.host}:{hub.port}, seed {hub.seed},"
+                f" serial port {serial or 'none'}, state in {state}",
                 *notices,
                 "Ctrl-C stops it. In another terminal, try:",
                 *_suggestions(hub, state, has_mcp=settings["mcp"] != "none"),

@@ -89,7 +89,7 @@ class Connection:
         return PortClosed(f"The serial port {self.name} has closed, or takes no more data.")
 
 
-def _open_pty(path: str) -> "serial.Serial":
+def _open_pty(path: str) -> "serial.SerialBase":
     if not os.path.exists(path):
         raise HubError(f"There is no serial port {path}.")
     # Merely opening a real port raises DTR and RTS, which resets most boards.
@@ -109,7 +109,7 @@ def _open_pty(path: str) -> "serial.Serial":
         raise HubError(f"Cannot open {path}: {reason}.") from None
 
 
-def _open_socket(url: str) -> "serial.Serial":
+def _open_socket(url: str) -> "serial.SerialBase":
     address = socket_url(*parse_tcp(url))
     from serial.urlhandler import protocol_socket
 

@@ -9,7 +9,7 @@ from hubemu.firmware_image import AppImage
 from hubemu.firmware_image.format import bootloader_bytes
 
 from ..progress import progress_bar
-from .boot import Echo, await_boot
+from .boot import Echo, await_boot, early_crash
 from .client import LoaderClient
 from .connection import Connection
 
@@ -42,6 +42,8 @@ def install(connection: Connection, image: AppImage, echo: Echo = lambda line: N
         raise boot.failure("The image was written, but the hub did not come up.")
     if not image.sha256.startswith(boot.firmware):
         raise boot.failure(f"The image was written, but the hub fell back to {boot.firmware}.")
+    if crash := early_crash(connection, echo):
+        raise HubError(f"The image was written, but crashed as it came up. {crash}")
     return Installed(image, partition, list(missing))
 
 

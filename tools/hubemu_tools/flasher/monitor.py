@@ -27,6 +27,7 @@ class Monitor:
         self._as_json = as_json
         self._connection: Connection | None = None
         self._has_own_line = False
+        self._awaits_history = False
 
     def __enter__(self) -> Self:
         self._connected()
@@ -38,6 +39,7 @@ class Monitor:
     def ask_for_history(self) -> None:
         if self._has_own_line:
             self._connected().write(REPLAY)
+            self._awaits_history = True
 
     def follow(self, seconds: float) -> None:
         """Raises `PortClosed` when the hub stops. The next call looks for it again."""
@@ -77,7 +79,9 @@ class Monitor:
             self._connection = None
 
     def _show(self, line: str) -> None:
-        if self._as_json:
+        if self._awaits_history:  # What comes before it is in it too.
+            self._awaits_history = not line.endswith(REPLAY.decode())
+        elif self._as_json:
             print_json({"line": line})
         elif sys.stdout.isatty() and line[:3] in _COLOURS:
             print(click.style(printable(line), fg=_COLOURS[line[:3]]), flush=True)
