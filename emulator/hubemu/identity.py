@@ -5,6 +5,7 @@ import os
 from typing import Any
 
 KEY_VARIABLE = "ALYT_LAN_NOISE_KEY"
+MANUFACTURER = "hubemu"
 
 
 class Identity:
@@ -24,7 +25,7 @@ class Identity:
             "name": self.name,
             "friendly_name": "ALYT hub (emulated)",
             "mac_address": self.mac.hex(":").upper(),
-            "manufacturer": "hubemu",
+            "manufacturer": MANUFACTURER,
             "model": "esp32-s3",
             # The release whose API version we speak. Clients turn features on by it.
             "esphome_version": "2026.1.0",

@@ -5,16 +5,22 @@ import threading
 from collections import deque
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .errors import HubError
 from .esp32.chip import Esp32
+from .esp32.crash import FirmwareCrashed
+from .esp32.flash.partitions import FACTORY
 from .gate import Gate
 from .identity import Identity
 from .lan.backend import Fields, HungUp, NoReply
+from .lan.ota_service import OTA_SERVICE
 from .lan.server import LanServer
 from .loop import LoopThread
 from .mcp_client import McpClient
+
+if TYPE_CHECKING:
+    from .esp32.ota import Updater
 
 _MAX_WAITING_MESSAGES = 4096
 # Enough for any burst that a test sends. A client that never stops must not stop time.
@@ -26,15 +32,18 @@ Meddler = Callable[[Serve, bytes], bytes]
 
 
 class _Session:
-    def __init__(self, gate: Gate, serve: Serve, hang_up: Callable[[], None]) -> None:
+    def __init__(
+        self, gate: Gate, serve: Serve, update: Serve, hang_up: Callable[[], None]
+    ) -> None:
         self._gate = gate
         self._serve = serve
+        self._update = update
         self._hang_up = hang_up
 
     def call(self, service: str, request: bytes) -> bytes:
         with self._gate:
             try:
-                return self._serve(request)
+                return self._update(request) if service == OTA_SERVICE else self._serve(request)
             except NoReply as error:
                 lost = error  # The gate would take it for a failure of the hub.
         raise lost
@@ -54,6 +63,7 @@ class LanPort:
         self.server = LanServer(
             loop.loop, self, key=identity.key, name=identity.name, mac=identity.mac
         )
+        self.server.earlier_log = self._earlier_log
         self._loop = loop
         self.identity = identity
         self.meddlers: list[Meddler] = []
@@ -75,10 +85,14 @@ class LanPort:
     def attach(self, esp32: Esp32) -> None:
         """Only while no LAN client is connected."""
         self._esp32 = esp32
+        self._updater: Updater | None = None
+        esp32.on_boot.append(self._watch_probation)
+        self._watch_probation()
+        esp32.on_stop += (self.reset_clients, self.connect_locally)
         self.connect_locally()
 
     def connect_locally(self) -> None:
-        """After each boot."""
+        """For each boot."""
         self._raw_connection = self._esp32.new_connection()
         self._caller = McpClient(partial(self._call_tool, self._esp32.new_connection()))
         self.client = McpClient(partial(self._ask_quietly, self._esp32.new_connection()))
@@ -143,7 +157,7 @@ class LanPort:
 
     def services(self) -> Sequence[str]:
         with self._gate:
-            return self._esp32.firmware.services()
+            return [*self._esp32.firmware.services(), OTA_SERVICE]
 
     def entities(self) -> Sequence[tuple[str, Fields]]:
         with self._gate:
@@ -181,7 +195,46 @@ class LanPort:
         if connection is None:
             return None
         serve = partial(self._serve_client, connection)
-        return _Session(self._gate, serve, partial(esp32.hang_up, connection))
+        update = partial(self._serve_update, connection)
+        return _Session(self._gate, serve, update, partial(self._hang_up, esp32, connection))
+
+    def _hang_up(self, esp32: Esp32, connection: int) -> None:
+        if self._updater is not None:
+            self._updater.hang_up(connection)
+        esp32.hang_up(connection)
+
+    def _load_updater(self) -> "Updater":
+        """Most hubs never need one."""
+        if self._updater is None:
+            from .esp32.ota import Updater
+
+            self._updater = Updater(self._esp32)
+            self._esp32.on_stop.append(self._updater.stopped)
+        return self._updater
+
+    def _watch_probation(self) -> None:
+        running = self._esp32.running
+        if running is not None and running.partition.subtype != FACTORY:
+            self._load_updater().booted()
+
+    def _serve_update(self, connection: int, request: bytes) -> bytes:
+        if self._resets_due:
+            raise NoReply("The connection is about to be reset.")
+        updater = self._load_updater()
+        reply = updater.handle(connection, request)
+        if updater.restart_due:
+            self._loop.post(self._restart_for_update)  # By then, the reply has been written.
+        return reply
+
+    def _restart_for_update(self) -> None:
+        if self._updater is not None and self._updater.restart_due:
+            self.server.disconnect_all()
+            with self._gate:
+                self._updater.restart()
+
+    def _earlier_log(self) -> list[tuple[int, str, str]]:
+        with self._gate:
+            return self._esp32.console.recent_log()
 
     def _use_latest_key(self) -> None:
         if self.identity.key is not self._keys[-1]:
@@ -208,7 +261,11 @@ class LanPort:
     def _serve_client(self, connection: int, request: bytes) -> bytes:
         if self._resets_due:
             raise NoReply("The connection is about to be reset.")
-        return self._serve(connection, request)
+        try:
+            return self._serve(connection, request)
+        except FirmwareCrashed as error:
+            # The reset that is due ends the connection, once it has had the traceback.
+            raise NoReply(str(error)) from None
 
     def _serve(self, connection: int, request: bytes) -> bytes:
         if not self.meddlers:

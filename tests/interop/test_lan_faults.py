@@ -23,7 +23,7 @@ class Client:
 
     async def __aenter__(self):
         await self.api.connect(on_stop=self.stopped.put, login=True)
-        _, (self._service,) = await self.api.list_entities_services()
+        _, (self._service, _) = await self.api.list_entities_services()
         return self
 
     async def __aexit__(self, *exception):

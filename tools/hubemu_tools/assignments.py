@@ -10,25 +10,24 @@ from hubemu_firmware.schema import check, describe
 
 from .adapter.jsonrpc import Json
 from .adapter.repair import repair
-from .capabilities import writable_fields
 
 _SWITCH_WORDS = {"on": True, "off": False}
 
 
-def parse_write(assignment: str, readings: list[Json]) -> Json:
+def parse_write(assignment: str, readings: list[Json], writable: dict[str, Json]) -> Json:
     """`readings` are the device's fields, which show what it has. Pressed keys have none."""
     keys = {(each["capability"], each["key"]) for each in readings}
     capabilities = {capability for capability, _ in keys}
     fields = {
         name: field
-        for name, field in writable_fields().items()
+        for name, field in writable.items()
         if (field["capability"], field["key"]) in keys
         or (field["command"] == "press" and field["capability"] in capabilities)
     }
     if not fields:
         raise HubError("This device takes no actions.")
     typed_name, has_value, text = assignment.partition("=")
-    if typed_name in writable_fields() and typed_name not in fields:
+    if typed_name in writable and typed_name not in fields:
         raise HubError(f"This device has no {typed_name}. Choose from {', '.join(fields)}.")
     name = choose("action", typed_name, fields)
     field = fields[name]

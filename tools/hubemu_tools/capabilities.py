@@ -11,9 +11,13 @@ from .output import field_name
 @cache
 def writable_fields() -> dict[str, dict[str, Any]]:
     """By `capability.key`. Each has `capability`, `key`, `command` and, for a set, `schema`."""
+    return writable_in(stock_image().paths()["capabilities"])
+
+
+def writable_in(capabilities: list[dict[str, Any]]) -> dict[str, dict[str, Any]]:
     fields = [
         field | {"capability": capability["capability"]}
-        for capability in stock_image().paths()["capabilities"]
+        for capability in capabilities
         for field in capability["fields"]
         if "command" in field
     ]

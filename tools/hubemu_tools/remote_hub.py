@@ -1,11 +1,12 @@
 """A hub's tools as commands use them: over the LAN API, with effect IDs made and pages joined."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any, Self
 
 import msgspec
 
-from hubemu.errors import HubError, ToolError
+from hubemu.errors import HubError, ProtocolError, ToolError
 from hubemu.mcp_client import McpClient
 from hubemu.spelling import choose, folded
 
@@ -51,6 +52,15 @@ class _EventPage(msgspec.Struct):
     cursor: int
     more: bool
     events: list[_Event]
+
+
+class _Key(msgspec.Struct):
+    key: str
+
+
+class _Capability(msgspec.Struct):
+    capability: str
+    fields: list[_Key]
 
 
 class UnknownShape(HubError):
@@ -126,6 +136,17 @@ class RemoteHub(HubReader):
 
     def tool_names(self) -> list[str]:
         return [tool["name"] for tool in self._client.list_tools()]
+
+    def describe(self, capabilities: list[str]) -> list[Json]:
+        """Their rows in the hub's own table, as far as it has resources like ours."""
+        rows = []
+        for name in capabilities:
+            with suppress(ProtocolError, ValueError, LookupError, TypeError):
+                found = self._client.request("resources/read", uri=f"alyt://capabilities/{name}")
+                row = msgspec.json.decode(found["contents"][0]["text"])
+                msgspec.convert(row, _Capability)
+                rows.append(row)
+        return rows
 
     def call(self, tool: str, arguments: Json) -> Json:
         """Raises `ToolError` for a refusal, and for an action whose outcome is unknown."""

@@ -50,6 +50,7 @@ class Connection:
         self.has_backlog = False
         self.wants_states = False
         self.log_level = 0
+        self.wants_earlier_log = False
         self.new_replies = 0  # To service calls. The owner may reset it.
 
         self._backend = backend
@@ -216,6 +217,7 @@ class Connection:
     def _on_subscribe_logs(self, body: bytes) -> None:
         if request := _decoded(messages.SUBSCRIBE_LOGS, body):
             self.log_level = request["level"]
+            self.wants_earlier_log = request["dump_config"]
             self._on_subscription()
 
     def _on_call(self, body: bytes) -> None:

@@ -3,6 +3,7 @@
 import contextlib
 import socket
 from asyncio import AbstractEventLoop, TimerHandle
+from collections.abc import Callable, Iterable
 from functools import partial
 
 from hubemu.lan import messages
@@ -52,6 +53,8 @@ class LanServer:
         self.log_subscribers = 0
         self.busy = False  # input has been read, and waits for its connection's next turn
         self.shapers: list[Shaper] = []  # any thread may change it
+        # For a subscriber that sets `dump_config`, since none can be connected during a boot.
+        self.earlier_log: Callable[[], Iterable[tuple[int, str, str]]] = tuple
 
         self._loop = loop
         self._backend = backend
@@ -97,10 +100,7 @@ class LanServer:
         """Send a line to those who asked for its level, from 1 (error) to 7 (very verbose)."""
         if not self.log_subscribers:
             return
-        letter, colour = _LOG_STYLES[level]
-        line = f"[{letter}][{tag}]: {text}"[:_MAX_LOG_CHARACTERS]
-        coloured = f"\033[{colour}m{line}\033[0m".encode(errors="replace")
-        body = messages.LOG_LINE.encode({"level": level, "message": coloured})
+        body = _log_message(level, tag, text)
         for endpoint in list(self._sessions):
             if level <= endpoint.connection.log_level:
                 endpoint.connection.send_unless_blocked(messages.LOG_LINE, body)
@@ -164,7 +164,7 @@ class LanServer:
             name=self._name,
             limits=self._limits,
             now=self._loop.time(),
-            on_subscription=self._recount,
+            on_subscription=self._subscribed,
         )
         endpoint = Endpoint(
             self._loop,
@@ -184,6 +184,15 @@ class LanServer:
         finally:
             self._recount()
 
+    def _subscribed(self) -> None:
+        self._recount()
+        for connection in [endpoint.connection for endpoint in self._sessions]:
+            if connection.wants_earlier_log:
+                connection.wants_earlier_log = False
+                for line in self.earlier_log():
+                    if line[0] <= connection.log_level:
+                        connection.send_unless_blocked(messages.LOG_LINE, _log_message(*line))
+
     def _recount(self) -> None:
         connections = [endpoint.connection for endpoint in self._sessions]
         self.connections = len(connections)
@@ -202,3 +211,10 @@ class LanServer:
             if endpoint.connection.wants_states:
                 endpoint.connection.queue_states(changed)
                 endpoint.flush()
+
+
+def _log_message(level: int, tag: str, text: str) -> bytes:
+    letter, colour = _LOG_STYLES[level]
+    line = f"[{letter}][{tag}]: {text}"[:_MAX_LOG_CHARACTERS]
+    coloured = f"\033[{colour}m{line}\033[0m".encode(errors="replace")
+    return messages.LOG_LINE.encode({"level": level, "message": coloured})

@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from hubemu.firmware_image.trust import CONFIG_VARIABLE
 from hubemu.identity import KEY_VARIABLE, Identity
 
 from .child import Child
@@ -57,9 +58,11 @@ class Rig(ExitStack):
         self.places = places
         self.scratch = scratch
         self.key = Identity().key_text
+        self.config = scratch / "config"  # Signing keys, so that the user's are left alone.
         inherited = {name: text for name, text in os.environ.items() if name not in _NOT_INHERITED}
         self._environment = inherited | {
             KEY_VARIABLE: self.key,
+            CONFIG_VARIABLE: str(self.config),
             # Both sides get cached bytecode, even from a read-only install, and leave no files.
             "PYTHONPYCACHEPREFIX": str(scratch / "bytecode"),
             "TMPDIR": str(scratch),

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from . import matter_samplers, samplers
+from . import firmware_samplers, matter_samplers, samplers
 from .rig import Rig
 
 Side = Callable[[Rig], samplers.Sampler]
@@ -54,6 +54,14 @@ ROWS = (
         _MILLISECONDS,
         samplers.hub_start,
         (Peer("Python MCP server, start", samplers.python_start, 2),),
+    ),
+    Row("build", "hubctl build, after an edit", _MILLISECONDS, firmware_samplers.build),
+    Row("flash", "hubctl flash of an image, over serial", _MILLISECONDS, firmware_samplers.flash),
+    Row(
+        "edit-to-reply",
+        "Saved edit, through hubctl flash, to first reply",
+        _MILLISECONDS,
+        firmware_samplers.edit_to_reply,
     ),
     Row(
         "lan-read",

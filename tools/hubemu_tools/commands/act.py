@@ -5,6 +5,7 @@ from hubemu.errors import ToolError
 from .. import options
 from ..adapter.jsonrpc import Json
 from ..assignments import parse_write
+from ..capabilities import writable_fields, writable_in
 from ..output import field_name, print_json, say, value_text
 from ..refusals import with_effect_ids
 from ..remote_hub import RemoteHub, find_device
@@ -31,7 +32,11 @@ def act(
     with RemoteHub(choose_target(host, port)) as hub:
         device = find_device(name_or_id, hub.devices())
         readings = hub.fields(device["deviceId"])
-        writes = [parse_write(each, readings) for each in assignments]
+        writable = writable_fields()
+        if any(each.partition("=")[0] not in writable for each in assignments):
+            # Firmware of the user's own may have more.
+            writable = writable_in(hub.describe(device.get("capabilities", []))) | writable
+        writes = [parse_write(each, readings, writable) for each in assignments]
         results: list[Json] = []
         try:
             for write in writes:

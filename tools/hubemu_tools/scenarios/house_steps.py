@@ -17,6 +17,7 @@ from hubemu.lan.backend import NoReply
 from ..adapter.catalogue import our_schemas
 from ..adapter.effects import find_actions
 from ..assignments import parse_write
+from ..capabilities import writable_fields
 from . import reading
 from .device_values import Value, by_device, plain_value, read_values, split, truth_of
 from .reading import Fields, blamed
@@ -131,7 +132,12 @@ def read_act(item: Item, options: Fields, rehearsal: Hub) -> Action:
             value = plain_value(given, _known_spelling(key.value, truth_of(device)), device.kind)
             assignment += f"={value if isinstance(value, str) else reading.as_text(value)}"
         with blamed(key):
-            actions.append({"deviceId": device.id, "write": parse_write(assignment, readings)})
+            actions.append(
+                {
+                    "deviceId": device.id,
+                    "write": parse_write(assignment, readings, writable_fields()),
+                }
+            )
     calls = [_calling("alyt.action", action, options) for action in actions]
     return lambda stage: [call(stage) for call in calls]
 
