@@ -304,3 +304,20 @@ def test_any_requests_are_answered_and_boot_nothing(hub):
         assert not updater.restart_due and not written(hub, "otadata")
 
     check()
+
+
+def test_a_confirmed_image_in_a_boot_loop_can_be_rolled_back(hub, tmp_path):
+    flaw = (
+        "_boot = boot\n"
+        "def boot(board, retained):\n"
+        "    assert board.storage.get('booted') is None\n"
+        "    board.storage.put('booted', b'1')\n"
+        "    return _boot(board, retained)"
+    )
+    install(hub, image_of(tmp_path, "bad", app=flaw))
+    with hub.expect_crash():
+        hub.reboot()
+    with client_of(hub) as client:
+        assert client.status()["sha256"] is None
+        assert client.roll_back()["partition"] == "factory"
+    check_home(hub)

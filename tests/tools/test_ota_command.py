@@ -1,5 +1,7 @@
 """`hubctl ota`."""
 
+import json
+
 import pytest
 
 from hubemu.firmware_image import build
@@ -61,3 +63,16 @@ def test_a_hub_that_is_no_emulator_is_sent_nothing(hubctl, folder, monkeypatch, 
         for what in (folder, "--confirm", "--rollback"):
             assert "not an emulator" in hubctl("ota", what, "--port", rig.port).complaint()
         assert rig.backend.calls == []
+
+
+@pytest.mark.parametrize(("options", "slot"), [([], "ota_0"), (["--no-confirm"], "factory")])
+def test_what_was_confirmed_outlasts_a_killed_hub(hubctl, spawn, folder, tmp_path, options, slot):
+    (tmp_path / "home.yaml").write_text(json.dumps(HOME))
+    hub = spawn("run", tmp_path / "home.yaml", "--port", 0, "--json")
+    assert hub.stdout.readline()
+    assert hubctl("ota", folder, *options).status == 0
+    hub.kill()
+    hub.wait()
+    assert spawn("run", "--port", 0, "--json").stdout.readline()
+    assert hubctl("ota", "--status", "--json").json()["partition"] == slot
+    assert hubctl("call", "alyt.enumerate", "--json").json()["total"] == len(HOME["devices"])
