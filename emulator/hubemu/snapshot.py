@@ -86,9 +86,7 @@ SnapshotSource = Snapshot | str | os.PathLike[str]
 
 class Content:
     def __init__(self, data: bytes) -> None:
-        file_format, content = snapshot_file.decode(data)
-        if file_format == 1:
-            content["world"]["flash"] = stored_flash.from_format_1(content["world"]["flash"])
+        content = snapshot_file.decode(data)
         self.home = load_home(dict(content["home"]))
         self.settings = Settings(**content["settings"])
         self.settings.check()

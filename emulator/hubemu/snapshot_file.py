@@ -12,6 +12,7 @@ from typing import Any
 import cbor2
 
 from .errors import SnapshotError
+from .esp32.stored_flash import from_format_1
 
 FORMAT = 2
 MAX_BYTES = 64 * 2**20
@@ -31,8 +32,8 @@ def encode(content: dict[str, Any]) -> bytes:
     return data
 
 
-def decode(data: bytes) -> tuple[int, Any]:
-    """Its format and its content."""
+def decode(data: bytes) -> Any:
+    """Its content, in the present format."""
     if not data.startswith(_START):
         raise SnapshotError("This is not a hubemu snapshot.")
     _check_size(data)
@@ -46,7 +47,10 @@ def decode(data: bytes) -> tuple[int, Any]:
     seal = _DIGEST_KEY + sha256(rest).digest()
     if not (number and 1 <= number[0] <= FORMAT) or not sealed.startswith(seal + _CONTENT_KEY):
         raise SnapshotError("This snapshot is damaged: it was cut short or changed.")
-    return number[0], decode_plain(rest.removeprefix(_CONTENT_KEY))
+    content = decode_plain(rest.removeprefix(_CONTENT_KEY))
+    if number[0] == 1:
+        content["world"]["flash"] = from_format_1(content["world"]["flash"])
+    return content
 
 
 def decode_plain(data: bytes) -> Any:

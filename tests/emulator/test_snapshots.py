@@ -263,7 +263,7 @@ def test_a_file_is_private_and_replaced_whole(small, hub_factory, tmp_path, monk
     assert {each.name: each.read_bytes() for each in tmp_path.iterdir()} == {path.name: b"older"}
     small.save(path)
     assert path.stat().st_mode & 0o777 == 0o600
-    assert cbor2.loads(path.read_bytes())["format"] == 1
+    assert cbor2.loads(path.read_bytes())["format"] == 2
     assert bytes(Snapshot.load(path)) == bytes(pickle.loads(pickle.dumps(small))) == bytes(small)
     assert hub_factory(snapshot=str(path)).device("Lamp").kind == "light"
     with pytest.raises(SnapshotError, match="not an ordinary file"):
@@ -278,7 +278,7 @@ def test_a_file_is_private_and_replaced_whole(small, hub_factory, tmp_path, monk
         (lambda data: cbor2.dumps({"format": 1, "world": {}}), "not a hubemu snapshot"),
         (lambda data: data[:-1], "damaged"),
         (lambda data: data + b"\n", "damaged"),
-        (lambda data: data.replace(b"format\x01", b"format\x02", 1), "newer release"),
+        (lambda data: data.replace(b"format\x02", b"format\x03", 1), "newer release"),
         (lambda data: data + bytes(snapshot_file.MAX_BYTES), "at most 64 MiB"),
     ],
 )
@@ -304,6 +304,9 @@ def test_any_changed_byte_is_noticed(small, data):
         lambda content: content.update(salt=re.compile("a")),
         lambda content: content["settings"].update(mcp="other"),
         lambda content: content["world"].pop("radio"),
+        lambda content: content["world"]["flash"].update(size=2**40),
+        lambda content: content["world"]["flash"]["sectors"].update({1: b""}),
+        lambda content: content["world"]["flash"].update(backed=[[0, 2**40]]),
         lambda content: content["world"]["clock"].update(now="noon"),
         lambda content: [
             each["body"]["state"].clear() for each in content["world"]["devices"].values()
@@ -349,6 +352,15 @@ def test_format_1_resumes_for_as_long_as_its_ram_format_lasts(hub_factory):
     hub = hub_factory(snapshot=snapshot)
     assert freshness(hub, hub.device("Window")) == {"stale" if snapshot.resumes else "known"}
     check_format_1_is_whole(hub)
+
+
+def test_format_2_resumes_for_as_long_as_its_ram_format_lasts(hub_factory):
+    """If this fails after a change to what a part saves, raise `RAM_FORMAT`."""
+    data = (FORMAT_1.parent / "flash/snapshot-format-2.cbor").read_bytes()
+    snapshot = Snapshot(resealed(data, lambda it: it["ram"].update(firmware=stock_image().sha256)))
+    assert snapshot.resumes is (snapshots.RAM_FORMAT == 2)
+    hub = hub_factory(snapshot=snapshot)
+    assert all(belief(hub, device) == truth(device) for device in hub.devices)
 
 
 @pytest.mark.parametrize("ram", [{"format": 0}, {"firmware": "other"}, {"saved": b"\xa0"}])

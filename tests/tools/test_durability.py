@@ -123,6 +123,16 @@ def test_a_newer_release_brings_its_firmware_and_keeps_the_data(spawn, hubctl, s
     assert list(stored_nvs(state).entries()) == records
 
 
+def test_run_says_why_nothing_boots_and_can_be_flashed_again(run, hubctl, state, firmware):
+    with Hub(state=state) as hub, hub._core.gate:
+        hub._world.esp32.flash.write(0x11000, bytes(16))
+    process, _ = run()
+    assert hubctl("flash", firmware).status == 0
+    process.terminate()
+    assert "No bootable app. factory: " in finish(process).err
+    assert list(rooms(state)) == ["Lamp", "Plug"]
+
+
 def test_what_the_firmware_stores_by_itself_is_saved_unasked(state):
     with Hub(state=state, clock="frozen") as hub:
         with hub._core.gate:

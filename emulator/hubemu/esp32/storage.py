@@ -31,7 +31,7 @@ class Storage:
         self._log = log
 
     def names(self) -> list[str]:
-        return [name for name in self._nvs.keys(self._namespace) if self.get(name) is not None]
+        return self._nvs.keys(self._namespace, "blob")
 
     def get(self, name: str) -> bytes | None:
         value = self._nvs.get(self._namespace, name)

@@ -5,6 +5,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from ..errors import HubError
+from ..firmware_image.format import bootloader_bytes
 from .flash import partitions
 from .flash.memory import BLANK, SECTOR, Flash
 from .flash.partitions import (
@@ -28,7 +29,9 @@ def factory_flash(size: int = DEFAULT_FLASH_SIZE) -> Flash:
 
 
 def refurbish(flash: Flash) -> None:
-    """Give an erased flash its partition table and the stock image back."""
+    """Give an erased flash its bootloader, partition table and stock image back."""
+    if flash.read(0, SECTOR) == BLANK:
+        flash.write(0, bootloader_bytes())
     if flash.read(TABLE_OFFSET, SECTOR) == BLANK:
         flash.write(TABLE_OFFSET, partitions.encode(partitions.default_table(flash.size)))
     apps = _apps(flash)

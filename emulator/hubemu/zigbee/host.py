@@ -47,7 +47,9 @@ class ZigbeeHost:
             lambda ticket, outcome: firmware().command_progress(ticket, outcome),
         )
         self._addresses = {
-            int(name, 16): address_of(storage.get(name) or b"") for name in storage.names()
+            int(name, 16): address_of(stored)
+            for name in storage.names()
+            if not name.strip("0123456789abcdef") and len(stored := storage.get(name) or b"") == 8
         }
         self._nodes = {address: node for node, address in self._addresses.items()}
         self._probe: dict[int, list[int]] = {}

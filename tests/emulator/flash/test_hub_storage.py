@@ -154,7 +154,7 @@ def test_a_fresh_hub_shares_its_sectors_and_mounts_nothing(hub_factory, monkeypa
     second = hub_factory(HOME)
     monkeypatch.undo()
     ours, theirs = (hub._world.esp32.flash.written(0, 16 * MIB) for hub in (first, second))
-    assert len(ours) == 2
+    assert len(ours) == 3
     assert all(sector is theirs[offset] for offset, sector in ours.items())
     second.remove_device("Lamp")
     first.reboot()
@@ -249,6 +249,29 @@ def test_a_hub_that_lost_its_nvs_is_paired_with_its_house_at_the_next_run(tmp_pa
     with Hub(state=tmp_path) as hub:
         assert belief(hub, hub.device("Lamp"))["light.brightness"] == 17
         check_in_control(hub)
+        assert len(hub._world.fixtures[1].node.fabrics) == 1
+
+
+@pytest.mark.parametrize(
+    ("namespace", "key"), [("zigbee", "junk"), ("matter", "fabric"), ("matter", "node x")]
+)
+def test_a_value_that_the_hub_did_not_write_counts_as_missing(tmp_path, namespace, key):
+    with Hub(HOME, state=tmp_path) as hub:
+        with hub._core.gate:
+            hub._world.esp32.nvs.set(namespace, key, "blob", b"\x01\xff")
+        hub.reboot()
+        hub.settle()
+    with Hub(state=tmp_path) as hub:
+        check_in_control(hub)
+
+
+def test_a_device_that_another_controller_has_is_named_and_left_alone(tmp_path):
+    with Hub(HOME, state=tmp_path) as hub, hub._core.gate:
+        hub._world.fixtures[1].node.fabrics.record(1)["outside"] = True
+        hub._world.esp32.flash.erase(NVS.offset, NVS.size)
+    with Hub(state=tmp_path) as hub:
+        assert names(hub) == ["Lamp"]
+        assert "'Plug' is not paired: another controller has it" in hub.console
         assert len(hub._world.fixtures[1].node.fabrics) == 1
 
 

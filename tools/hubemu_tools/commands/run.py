@@ -102,6 +102,7 @@ def run(temp: bool, exit_with_stdin: bool, as_json: bool, **settings: Any) -> No
         serial = _open_serial_port(hub)
         access = stack.enter_context(serving(hub, state))
         notices = [] if StateFolder(state).running_at().key_is_stored else [_KEY_NOTICE]
+        notices += _boot_problems(hub)
         if as_json:
             for notice in notices:
                 note(notice)
@@ -121,6 +122,11 @@ def run(temp: bool, exit_with_stdin: bool, as_json: bool, **settings: Any) -> No
                 return
             except Empty:
                 _save(hub)
+
+
+def _boot_problems(hub: "Hub") -> list[str]:
+    signs = ("No bootable app", "is not paired")
+    return [line for line in hub.console.lines if any(sign in line for sign in signs)]
 
 
 def _save(hub: "Hub") -> None:

@@ -72,8 +72,9 @@ class Nvs:
     def namespaces(self) -> list[str]:
         return sorted(self._spaces[_NAMESPACES])
 
-    def keys(self, namespace: str) -> list[str]:
-        return sorted(self._spaces.get(self._number(namespace), ()))
+    def keys(self, namespace: str, kind: str | None = None) -> list[str]:
+        space = self._spaces.get(self._number(namespace), {})
+        return sorted([key for key, held in space.items() if kind is None or held[0] == kind])
 
     def entries(self) -> Iterator[Entry]:
         for namespace in self.namespaces():
@@ -154,7 +155,11 @@ class Nvs:
         unclaimed = dict.fromkeys(items)
         for (number, key, chunk), (code, content) in items.items():
             held = _decode(items, number, key, code, content) if chunk == NO_CHUNK else None
-            if held is not None and (number != _NAMESPACES or (held[0] == "u8" and held[1])):
+            if (
+                key
+                and held is not None
+                and (number != _NAMESPACES or (held[0] == "u8" and held[1]))
+            ):
                 self._spaces.setdefault(number, {})[_text(key)] = held
                 for each in (NO_CHUNK, *held[2]):
                     del unclaimed[number, key, each]

@@ -1,5 +1,6 @@
 """What the controller keeps in flash: its fabric, and where each node was last reached."""
 
+import re
 from typing import Any
 
 from ...esp32.storage import Storage
@@ -10,6 +11,7 @@ FORMAT = 1
 _FABRIC = "fabric"
 _LAST_NODE = "last node"
 _NODE = "node "
+_NODE_KEY = re.compile(_NODE + "[1-9a-f][0-9a-f]*")
 _FIRST_NODE = 0x1000
 
 
@@ -20,23 +22,23 @@ class Records:
         self._storage = storage
 
     def nodes(self) -> list[str]:
-        keys = (key for key in self._storage.names() if key.startswith(_NODE))
+        keys = filter(_NODE_KEY.fullmatch, self._storage.names())
         return [key.removeprefix(_NODE).zfill(16) for key in keys]
 
     def new_node(self) -> str:
-        last = self._get(_LAST_NODE)
+        last = self._get(_LAST_NODE, "number")
         number = _FIRST_NODE if last is None else last["number"] + 1
         self._put(_LAST_NODE, {"number": number})
         return f"{number:016x}"
 
     def fabric(self) -> dict[str, Any] | None:
-        return self._get(_FABRIC)
+        return self._get(_FABRIC, "root_key")
 
     def put_fabric(self, fabric: dict[str, Any]) -> None:
         self._put(_FABRIC, fabric)
 
     def node(self, node: str) -> dict[str, Any] | None:
-        return self._get(_key(node))
+        return self._get(_key(node), "address")
 
     def put_node(self, node: str, record: dict[str, Any]) -> None:
         self._put(_key(node), record)
@@ -44,16 +46,20 @@ class Records:
     def delete_node(self, node: str) -> None:
         self._storage.delete(_key(node))
 
-    def _get(self, key: str) -> dict[str, Any] | None:
+    def _get(self, key: str, member: str) -> dict[str, Any] | None:
+        """What lacks the `member` was written by something else, and counts as missing."""
         stored = self._storage.get(key)
-        if stored is None:
+        if not stored:
             return None
         import cbor2
 
         if stored[0] != FORMAT:
             raise MatterError(f"The hub's Matter records have format {stored[0]}, not {FORMAT}.")
-        record: dict[str, Any] = cbor2.loads(stored[1:])
-        return record
+        try:
+            record = cbor2.loads(stored[1:])
+        except cbor2.CBORError:
+            return None
+        return record if isinstance(record, dict) and member in record else None
 
     def _put(self, key: str, record: dict[str, Any]) -> None:
         import cbor2
