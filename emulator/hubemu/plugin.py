@@ -2,19 +2,66 @@
 
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
+
+from .hub_console import recent_crashes
 
 if TYPE_CHECKING:
     from .hub import Hub
 
 _HUBS = pytest.StashKey["list[Hub]"]()
+_FIRMWARE = pytest.StashKey[Path]()
 _ENTRIES_SHOWN = 40
+_CRASHES_SHOWN = 3
+_HOW_TO_EXPECT = "If that is meant, use `with hub.expect_crash():` or @pytest.mark.hub_crashes."
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.getgroup("hubemu").addoption(
+        "--hub-firmware",
+        metavar="IMAGE|DIR",
+        help="Firmware for the hub and hub_factory fixtures, in place of the stock image.",
+    )
 
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "hub(home, **options): options for hubemu.Hub")
+    config.addinivalue_line("markers", "hub_crashes: a crash of the firmware does not fail it")
+    if (given := config.getoption("--hub-firmware")) is not None:
+        from .errors import HubError
+        from .esp32.loader import given_image
+
+        # Absolute, since a test may change the working folder.
+        path = config.stash[_FIRMWARE] = Path(given).expanduser().absolute()
+        try:
+            given_image(path)
+        except HubError as error:
+            raise pytest.UsageError(f"--hub-firmware: {error}") from None
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
+    try:
+        yield
+    finally:
+        crashes = _unexpected_crashes(item)
+        if crashes:
+            item.add_report_section("call", "firmware crash", crashes)
+    if crashes:
+        pytest.fail(f"{crashes}\n\n{_HOW_TO_EXPECT}", pytrace=False)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_teardown(item: pytest.Item) -> Generator[None, None, None]:
+    try:
+        yield
+    finally:
+        crashes = _unexpected_crashes(item)
+    if crashes:
+        pytest.fail(f"{crashes}\n\n{_HOW_TO_EXPECT}", pytrace=False)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -34,7 +81,7 @@ def hub_factory(request: pytest.FixtureRequest) -> Iterator[Callable[..., "Hub"]
     """Makes hubs that close when the test ends. Its arguments override the `hub` marker's."""
     from .hub import Hub
 
-    defaults: dict[str, Any] = {}
+    defaults: dict[str, Any] = {"firmware": request.config.stash.get(_FIRMWARE, None)}
     # From the module's marker to the test's own, so that the closest wins.
     for marker in reversed(list(request.node.iter_markers("hub"))):
         defaults |= _by_name(marker.args, marker.kwargs)
@@ -54,6 +101,17 @@ def hub_factory(request: pytest.FixtureRequest) -> Iterator[Callable[..., "Hub"]
 def hub(hub_factory: Callable[..., "Hub"]) -> "Hub":
     """A fresh emulated hub, with the demo home unless the `hub` marker says otherwise."""
     return hub_factory()
+
+
+def _unexpected_crashes(item: pytest.Item) -> str:
+    """Of any hub in the process, since the last look."""
+    crashes = [recent_crashes.popleft() for _ in range(len(recent_crashes))]
+    if item.get_closest_marker("hub_crashes"):
+        return ""
+    unexpected = [crash for crash in crashes if not crash.expected][:_CRASHES_SHOWN]
+    return "\n\n".join(
+        f"The hub's firmware crashed ({each.reason}):\n{each}" for each in unexpected
+    )
 
 
 def _last_words(hub: "Hub") -> str:

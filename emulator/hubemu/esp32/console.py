@@ -1,5 +1,6 @@
 """What the chip prints on its serial port: the boot log, the firmware's log and its crashes."""
 
+import re
 from collections import deque
 from collections.abc import Callable
 
@@ -8,8 +9,10 @@ from ..clock import MS, Clock
 KEPT_LINES = 1000
 MAX_LINE_CHARACTERS = 1000
 
-_SAVED_LINES = 100
+_RECENT_LINES = 100
 _LETTERS = "EWIIDVV"  # By the LAN API's levels, from 1.
+_LEVELS = {letter: _LETTERS.index(letter) + 1 for letter in _LETTERS}
+_LOG_LINE = r"([EWIDV]) \(\d+\) (.*?): (.*)"
 
 Log = Callable[[int, str, str], None]
 
@@ -50,8 +53,13 @@ class Console:
             self.write(f"{_LETTERS[level - 1]} ({self.uptime // MS}) {tag}: {line}")
             self._forward(level, tag, line)
 
+    def recent_log(self) -> list[tuple[int, str, str]]:
+        """As `forward` got it."""
+        matches = (re.fullmatch(_LOG_LINE, line) for line in self.lines[-_RECENT_LINES:])
+        return [(_LEVELS[each[1]], each[2], each[3]) for each in matches if each]
+
     def save(self) -> list[str | int]:
-        return [self.uptime, "\n".join(self.lines[-_SAVED_LINES:])]
+        return [self.uptime, "\n".join(self.lines[-_RECENT_LINES:])]
 
     def restore(self, saved: list[str | int]) -> None:
         self._started_at = self._clock.now - int(saved[0])

@@ -5,6 +5,7 @@ from opcode import opmap
 from types import FrameType, TracebackType
 
 from ..lan.backend import HungUp
+from .flash.nvs_log import NvsError
 from .resets import PANIC, WATCHDOG
 
 MODULE_PREFIX = "firmware."
@@ -17,7 +18,7 @@ _PASSIVE_PARTS = tuple(
     for name in ("strict_json", "storage", "flash.", "heap", "board", "console", "code")
 )
 _CALLERS = tuple(f"{__package__}.{name}" for name in ("guard", "watchdog", "loader"))
-_MISUSE = (TypeError, ValueError, LookupError, ArithmeticError, ImportError, SyntaxError)
+_MISUSE = (NvsError, TypeError, ValueError, LookupError, ArithmeticError, ImportError, SyntaxError)
 # The interpreter's own words for these name only types and identifiers.
 _DISCREET = (
     NameError,

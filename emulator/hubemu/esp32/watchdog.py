@@ -8,7 +8,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from types import FrameType
 from typing import Any
@@ -61,10 +61,13 @@ class Watchdog:
 
     def recover(self) -> list[Place]:
         """Where the firmware was stuck."""
-        with _watcher.lock:
-            _watcher.bitten.discard(threading.get_ident())
-            _raise_in(threading.get_ident(), None)
-            places, self._stuck_at, self.thread = self._stuck_at, None, None
+        self.thread = None
+        # One more bite may be on its way. Withdrawing it would leave CPython 3.11 spinning under
+        # a debugger, so it is met here.
+        with suppress(Bite), _watcher.lock:
+            threading.get_ident()
+        _watcher.bitten.discard(threading.get_ident())
+        places, self._stuck_at = self._stuck_at, None
         return places or []
 
     def _look(self, elapsed: float) -> bool:
@@ -91,7 +94,7 @@ class Watchdog:
             self._stuck_at = self._stuck_at or places[::-1]
             _watcher.bitten.add(thread)
             self._tries += 1
-            _raise_in(thread, Bite, anywhere=self._tries % _POLITE_TRIES == 0)
+            _raise_in(thread, anywhere=self._tries % _POLITE_TRIES == 0)
 
 
 @contextmanager
@@ -114,7 +117,8 @@ def stop_if_bitten() -> None:
 
 class _Watcher:
     def __init__(self) -> None:
-        self.lock = threading.Condition(threading.Lock())
+        self.lock = threading.Lock()
+        self._work = threading.Condition(self.lock)
         self.bitten: set[int] = set()
         self._watchdogs: set[Watchdog] = set()
         self._thread: threading.Thread | None = None
@@ -123,7 +127,7 @@ class _Watcher:
         with self.lock:
             watchdog._watched = True
             if not self._watchdogs:
-                self.lock.notify()
+                self._work.notify()
             self._watchdogs.add(watchdog)
             if self._thread is None:
                 self._thread = threading.Thread(target=self._run, name="watchdog", daemon=True)
@@ -132,17 +136,17 @@ class _Watcher:
     def _run(self) -> None:
         with self.lock:
             while True:
-                self.lock.wait_for(lambda: self._watchdogs)
+                self._work.wait_for(lambda: self._watchdogs)
                 tick = _BITING_TICK_SECONDS if self.bitten else _TICK_SECONDS
-                self.lock.wait(tick)
+                self._work.wait(tick)
                 self._watchdogs = {each for each in self._watchdogs if each._look(tick)}
 
 
-def _raise_in(thread: int, error: type[BaseException] | None, anywhere: bool = True) -> None:
-    """It is raised where the thread now stands. None withdraws one that it has not met yet."""
+def _raise_in(thread: int, anywhere: bool) -> None:
+    """The thread meets a `Bite` where it now stands."""
     import ctypes
 
-    arguments = (ctypes.c_ulong(thread), None if error is None else ctypes.py_object(error))
+    arguments = (ctypes.c_ulong(thread), ctypes.py_object(Bite))
     if anywhere or is_firmware(sys._current_frames().get(thread)):
         ctypes.pythonapi.PyThreadState_SetAsyncExc(*arguments)
 

@@ -7,6 +7,7 @@ from uuid import UUID
 
 from hubemu_cpc import RESET_POWER_ON
 
+from ..esp32.chip import Esp32
 from ..esp32.heap import Heap
 from ..esp32.resets import WATCHDOG
 from ..lan_port import Serve
@@ -86,19 +87,19 @@ def _rehomed(scene: Scene) -> None:
     # One for the whole hub, so that overlapping faults agree.
     elsewhere = str(UUID(int=UUID(scene.world.home.property).int ^ 0xFFFFFFFF))
 
-    def rehome(property_id: str | None) -> None:
-        if esp32.powered:
-            esp32.firmware.rehome(property_id)
-
     def come_back() -> None:
-        rehome(None)
-        for other_fault in esp32.on_boot:
-            other_fault()
+        is_over = all(getattr(each, "func", None) is not _rehome for each in esp32.on_boot)
+        _rehome(esp32, None if is_over else elsewhere)
 
     scene.at_end(come_back)
-    scene.hook(esp32.on_boot, partial(rehome, elsewhere))
+    scene.hook(esp32.on_boot, partial(_rehome, esp32, elsewhere))
     _count_refusals(scene, "wrong_home")
-    rehome(elsewhere)
+    _rehome(esp32, elsewhere)
+
+
+def _rehome(esp32: Esp32, property_id: str | None) -> None:
+    if esp32.running:
+        esp32.firmware.rehome(property_id)
 
 
 def _key_rotated(scene: Scene) -> None:

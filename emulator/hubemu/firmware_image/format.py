@@ -17,6 +17,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
+from ..esp32.checksum import checksum
 from .errors import BadImage
 from .sources import Sources, digest, is_module_name
 
@@ -31,7 +32,6 @@ _MAGIC = 0xE9
 _ESP32_S3 = 9
 _DIO, _16_MB_80_MHZ, _NO_WRITE_PROTECT_PIN = 2, 0x4F, 0xEE
 _ADDRESS = 0x3C000020
-_CHECKSUM_SEED = 0xEF
 _DESCRIPTOR_MAGIC = 0xABCD5432
 _LOG2_PAGE_SIZE = 16
 _MANIFEST_MAGIC = b"hubemufw"
@@ -112,7 +112,7 @@ def parse(data: bytes) -> AppImage:
     data = bytes(data[:size])
     start = HEADER_BYTES + _SEGMENT.size
     end = start + _SEGMENT.unpack_from(data, HEADER_BYTES)[1]
-    if _CHECKSUM_SEED ^ _xor(data[start:end]) != data[-_SHA256_BYTES - 1]:
+    if checksum(data[start:end]) != data[-_SHA256_BYTES - 1]:
         raise BadImage("The image is damaged: its checksum is wrong.")
     if hashlib.sha256(data[:-_SHA256_BYTES]).digest() != data[-_SHA256_BYTES:]:
         raise BadImage("The image is damaged: its SHA-256 is wrong.")
@@ -149,7 +149,7 @@ def _header(length: int) -> bytes:
 
 def _sealed(segment: bytes) -> bytes:
     image = _header(len(segment)) + segment
-    image += bytes(~len(image) % 16) + bytes([_CHECKSUM_SEED ^ _xor(segment)])
+    image += bytes(~len(image) % 16) + bytes([checksum(segment)])
     return image + hashlib.sha256(image).digest()
 
 
@@ -163,15 +163,6 @@ def _modules(data: bytes, offset: int, count: int) -> Sources:
             raise _not_ours()
         modules[name] = data[start:offset]
     return modules
-
-
-def _xor(data: bytes) -> int:
-    """Folds one big integer in halves, which is 30 times as fast as a loop over the bytes."""
-    value, size = int.from_bytes(data), len(data)
-    while size > 1:
-        size = (size + 1) // 2
-        value = (value >> 8 * size) ^ (value & ((1 << 8 * size) - 1))
-    return value
 
 
 def _text(field: bytes) -> str:

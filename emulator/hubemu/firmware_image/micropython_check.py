@@ -6,15 +6,14 @@ syntax counts. A value's type is known from a literal, a constructor or an annot
 
 import ast
 import builtins
-import io
 import re
-import tokenize
 import warnings
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
 from .micropython_names import BUILTINS, METHODS, MISSING_METHODS, MODULES
+from .micropython_syntax import missing_syntax
 from .sources import ENTRY, PACKAGE, Sources
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
@@ -38,15 +37,7 @@ _DISPLAYS = {
     ast.Set: "set",
     ast.SetComp: "set",
 }
-_NEW_SYNTAX = {
-    "Match": "match statement",
-    "TryStar": "except*",
-    "TypeAlias": "type statement",
-    "TypeVar": "type parameters",
-    "ParamSpec": "type parameters",
-    "TypeVarTuple": "type parameters",
-    "TemplateStr": "template strings",
-}
+_FALLBACKS = {"ImportError", "NameError", "AttributeError"}
 _COUNTED_REPEAT = re.compile(r"(?<!\\)\{\d+(,\d*)?\}")
 
 
@@ -119,6 +110,8 @@ class _Examination:
         self._module = module
         self._bound = bound
         self._lines = lines
+        self._assigned: set[str] = set()
+        self._excused: set[int] = set()  # Lines with a fallback for what may be missing.
         self._outside: dict[str, str] = {}  # What was imported, by its name here.
         # By scope and name, all that is assigned. None is a value of unknown type.
         self._types: dict[tuple[ast.AST, str], set[str | None]] = {}
@@ -126,11 +119,19 @@ class _Examination:
 
     def run(self, tree: ast.Module) -> None:
         running = list(self._walk(tree))
+        syntax_problems = self._module.problems.copy()
         for node, scope in running:
             self._note_names(node, scope)
         self._tree = tree
+        for name in self._assigned:
+            self._outside.pop(name, None)
         for node, scope in running:
             self._check_use(node, scope)
+        module = self._module
+        module.problems = [each for each in module.problems if each[0] not in self._excused]
+        module.problems += syntax_problems
+        told = self._excused.union(line for line, _ in module.problems)
+        module.doubtful_methods = [each for each in module.doubtful_methods if each[0] not in told]
 
     def _walk(self, tree: ast.Module) -> Iterator[tuple[ast.AST, ast.AST]]:
         """Checks the syntax of all nodes. Gives those that may run, each with its scope."""
@@ -141,7 +142,8 @@ class _Examination:
                 yield node, scope
             if type(node) is ast.Name or type(node) is ast.Constant:
                 continue
-            self._check_syntax(node)
+            if missing := missing_syntax(node, self._lines):
+                self._lacks(*missing)
             if isinstance(node, _Function | ast.ClassDef):
                 scope = node
             for field, value in ast.iter_fields(node):
@@ -150,72 +152,6 @@ class _Examination:
                     for child in value if type(value) is list else (value,):
                         if isinstance(child, ast.AST):
                             stack.append((child, scope, child_runs))
-
-    def _check_syntax(self, node: ast.AST) -> None:
-        match node:
-            case ast.Attribute() | ast.Call():
-                pass
-            case ast.List() | ast.Tuple() | ast.Set():
-                if not isinstance(getattr(node, "ctx", None), ast.Store):
-                    for item in node.elts:
-                        if isinstance(item, ast.Starred):
-                            self._lacks(item, "* in a list, tuple or set; use +")
-            case ast.Dict() if None in node.keys:
-                self._lacks(node.values[node.keys.index(None)], "** in a dict; use |")
-            case ast.arguments(posonlyargs=[first, *_]):
-                self._lacks(first, "positional-only parameters")
-            case ast.comprehension() if node.is_async:
-                self._lacks(node.target, "async comprehensions")
-            case ast.With() | ast.AsyncWith() if self._has_parentheses(node):
-                self._lacks(node, "parentheses around the items of a with")
-            case ast.JoinedStr() if self._joins_plain_braces(node):
-                self._lacks(node, "f-string next to a plain string with braces; use +")
-            case _ if type(node).__name__ in _NEW_SYNTAX:
-                self._lacks(node, _NEW_SYNTAX[type(node).__name__])
-
-    def _has_parentheses(self, node: ast.With | ast.AsyncWith) -> bool:
-        """`with (a, b):` compiles there, but as a tuple."""
-        last = node.items[-1]
-        if len(node.items) == 1 and last.optional_vars is None:
-            return False
-        end = last.optional_vars or last.context_expr
-        depth = 0
-        for token in self._tokens(node, end):
-            depth += (token == "(") - (token == ")")
-            if depth == 1 and token == "as":
-                return True
-        first = node.items[0].context_expr
-        return depth > 0 and last.optional_vars is None and self._is_open_after(node, first)
-
-    def _is_open_after(self, start: ast.AST, first: ast.AST) -> bool:
-        before = self._tokens(start, first)
-        rest = self._lines[getattr(first, "end_lineno", 1) - 1][
-            getattr(first, "end_col_offset", 0) :
-        ]
-        return before.count("(") > before.count(")") and not rest.lstrip().startswith(b")")
-
-    def _joins_plain_braces(self, node: ast.JoinedStr) -> bool:
-        texts = [str(part.value) for part in node.values if isinstance(part, ast.Constant)]
-        if not any("{" in text or "}" in text for text in texts):
-            return False
-        plain = re.compile(r"""[rRuU]?['"].*[{}]""", re.DOTALL)
-        return any(map(plain.match, self._tokens(node, node)))
-
-    def _tokens(self, first: ast.AST, last: ast.AST) -> list[str]:
-        """From the start of one node to the end of another."""
-        start, end = vars(first), vars(last)
-        lines = self._lines[start["lineno"] - 1 : end["end_lineno"]]
-        lines[-1] = lines[-1][: end["end_col_offset"]]
-        lines[0] = lines[0][start["col_offset"] :]
-        # The bracket makes indentation meaningless.
-        reader = io.StringIO("[" + b"\n".join(lines).decode(errors="replace"))
-        tokens = []
-        try:
-            for token in tokenize.generate_tokens(reader.readline):
-                tokens.append(token.string)
-        except tokenize.TokenError:
-            pass
-        return tokens
 
     def _note_names(self, node: ast.AST, scope: ast.AST) -> None:
         match node:
@@ -241,6 +177,8 @@ class _Examination:
             case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
                 self._bind(scope, node.name, None)
                 self._module.attributes.add(node.name)
+            case ast.Try() if any(map(_is_fallback, node.handlers)):
+                self._excused.update(range(node.lineno, node.handlers[0].lineno))
             case ast.ExceptHandler(name=str(name)):
                 self._bind(scope, name, None)
             case ast.Import():
@@ -252,6 +190,7 @@ class _Examination:
 
     def _bind(self, scope: ast.AST, name: str, sort: str | None) -> None:
         self._bound.add(name)
+        self._assigned.add(name)
         if sort != "unchanged":
             self._types.setdefault((scope, name), set()).add(sort)
 
@@ -340,12 +279,7 @@ class _Examination:
         """The full name of a builtin or of something imported, or else nothing."""
         match node:
             case ast.Name(id=name):
-                is_rebound = any(name == each for _, each in self._types)
-                return (
-                    ""
-                    if is_rebound
-                    else self._outside.get(name, "" if name in self._bound else name)
-                )
+                return self._outside.get(name, "" if name in self._bound else name)
             case ast.Attribute(value=ast.Name() as owner) if name := self._name_of(owner):
                 return f"{name}.{node.attr}"
         return ""
@@ -366,6 +300,10 @@ class _Examination:
 
     def _report(self, node: ast.AST, text: str, line: int | None = None) -> None:
         self._module.problems.append((line or getattr(node, "lineno", 1), text))
+
+
+def _is_fallback(handler: ast.ExceptHandler) -> bool:
+    return isinstance(handler.type, ast.Name) and handler.type.id in _FALLBACKS
 
 
 def _is_never_run(node: ast.AST, field: str) -> bool:
