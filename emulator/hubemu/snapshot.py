@@ -11,7 +11,7 @@ import marshal
 import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from random import Random
 from typing import Any, Self
@@ -24,8 +24,9 @@ from .esp32 import stored_flash
 from .esp32.bootloader import Bootloader
 from .esp32.loader import Image, stock_image
 from .esp32.settings import Settings
-from .home.description import as_document, load_home
+from .home.description import address_of, as_document, load_home
 from .home.kinds import UnknownKind
+from .home.registry import Kind, all_kinds
 from .house import Saved
 from .private_file import write_private
 from .provenance import check_never_real, evident_provenance
@@ -40,13 +41,16 @@ RAM_FORMAT = 2
 class Snapshot:
     """It never changes, so any number of hubs can start from one. `bytes()` gives its file."""
 
+    _opened: "tuple[tuple[Kind, ...], Content] | None" = None
+
     def __init__(self, data: bytes) -> None:
         if not isinstance(data, bytes | bytearray | memoryview):
             raise SnapshotError(
                 f"Snapshot takes bytes, not {type(data).__name__}. For a file, use Snapshot.load."
             )
         self._data = bytes(data)
-        self._content = _tried_content(self._data)
+        kinds = all_kinds()
+        self._opened = (kinds, _tried_content(self._data, kinds))
 
     def __bytes__(self) -> bytes:
         return self._data
@@ -76,9 +80,14 @@ class Snapshot:
         """False if it is from another release or firmware, and so opens as a power cycle."""
         return self._content.resumed(stock_image()) is not None
 
-    @cached_property
+    @property
     def _content(self) -> "Content":
-        return Content(self._data)
+        """Its home is read with the kinds of device that are registered now."""
+        kinds = all_kinds()
+        if self._opened is None or self._opened[0] != kinds:
+            with _explained():
+                self._opened = (kinds, Content(self._data))
+        return self._opened[1]
 
 
 SnapshotSource = Snapshot | str | os.PathLike[str]
@@ -88,6 +97,15 @@ class Content:
     def __init__(self, data: bytes) -> None:
         content = snapshot_file.decode(data)
         self.home = load_home(dict(content["home"]))
+        for entry in self.home.devices:
+            if (
+                entry.design
+                and entry.design.shape
+                and address_of(entry) not in content["world"]["devices"]
+            ):
+                raise SnapshotError(
+                    f"The kind {entry.kind!r} has changed since this snapshot was taken."
+                )
         self.settings = Settings(**content["settings"])
         self.settings.check()
         self.salt = int(content["salt"])
@@ -165,10 +183,17 @@ def content_of(source: SnapshotSource) -> Content:
 
 
 @lru_cache(maxsize=8)
-def _tried_content(data: bytes) -> Content:
-    try:
+def _tried_content(data: bytes, kinds: tuple[Kind, ...]) -> Content:
+    with _explained():
         content = Content(data)
         content.rehearse()
+    return content
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
     except SnapshotError:
         raise
     except UnknownKind as error:
@@ -178,7 +203,6 @@ def _tried_content(data: bytes) -> Content:
         raise SnapshotError(
             f"This snapshot is damaged: no hub can start from it ({type(error).__name__})."
         ) from None
-    return content
 
 
 @contextmanager

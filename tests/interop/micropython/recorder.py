@@ -14,6 +14,7 @@ class Recorder:
 
     def __init__(self, image):
         self.sha256, self.title, self.is_stock = image.sha256, image.title, True
+        self.backing, self.is_signed = image.backing, False
         self.inputs = []
         self.outputs = []
         self._image = image
