@@ -85,7 +85,8 @@ def hub_factory(request: pytest.FixtureRequest) -> Iterator[Callable[..., "Hub"]
     # From the module's marker to the test's own, so that the closest wins.
     for marker in reversed(list(request.node.iter_markers("hub"))):
         defaults |= _by_name(marker.args, marker.kwargs)
-    made = request.node.stash[_HUBS] = []
+    made: list[Hub] = []
+    request.node.stash[_HUBS] = made
     with ExitStack() as hubs:
         hubs.callback(made.clear)  # pytest keeps every test's item to the end of the run.
 

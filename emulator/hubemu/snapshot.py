@@ -122,14 +122,14 @@ class Content:
         chips = (image, ezsp_version)
         if ezsp_version == self.settings.ezsp_version and (resumed := self.resumed(image)):
             return resumed
-        # What could not boot may have come to be trusted.
-        if chips not in self._power_cycled or not self._power_cycled[chips].has_ram:
+        if chips not in self._power_cycled or not self._power_cycled[chips].needs_no_trust:
             self._power_cycled[chips] = power_cycled(self.home, *chips, self.lasting())
         return self._power_cycled[chips]
 
     def resumed(self, image: Image) -> Template | None:
         """The template with the saved RAM, if the firmware that would boot can run on from that."""
-        if image not in self._resumed:
+        known = self._resumed.get(image)
+        if image not in self._resumed or (known and not known.needs_no_trust):
             self._resumed[image] = self._resume(image)
         return self._resumed[image]
 

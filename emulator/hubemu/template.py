@@ -8,7 +8,7 @@ from typing import Any
 
 from .esp32 import stored_flash
 from .esp32.flash.nvs import Nvs
-from .esp32.flash.partitions import DEFAULT_FLASH_SIZE, BadTable
+from .esp32.flash.partitions import DEFAULT_FLASH_SIZE, BadTable, Partition
 from .esp32.loader import Image
 from .esp32.settings import Settings
 from .esp32.storage import mount
@@ -26,7 +26,9 @@ class Template:
         self.nvs: Nvs | None = None
         with suppress(BadTable):  # Then nothing runs that could use it.
             self.nvs = mount(self.flash)
-        self.has_ram = "ram" in saved
+        partition = saved["ram"]["esp32"]["partition"] if "ram" in saved else None
+        # Any other image boots, or does not, by whom the user trusts at the time.
+        self.needs_no_trust = bool(partition and self.flash.is_backed(Partition(*partition).offset))
         self.rest = marshal.dumps(saved | {"flash": None})
 
 

@@ -132,7 +132,7 @@ class Field:
         key: str,
         schema: "Plain | None",
         zigbee: ZigbeePath,
-        matter: "tuple[MatterPath, ...]",
+        matter: "tuple[MatterPath, ...]" = (),
         unit: str = "",
         device_class: str = "",
         decimals: int = 0,

@@ -53,7 +53,7 @@ class Esp32:
         self.nvs: Nvs | None = None
         self.console = Console(wiring.clock, wiring.outlet.log)
         self.bootloader = Bootloader(flash, given, self.console.log)
-        self.watchdog = Watchdog()
+        self.watchdog = Watchdog(self.console)
         self.running: Running | None = None
         self.downloading = False
         self.crashes: deque[Crash] = deque(maxlen=KEPT_CRASHES)

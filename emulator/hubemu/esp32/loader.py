@@ -25,7 +25,7 @@ from ..firmware_image.sources import (
 from .code import compiled
 from .crash import MARK, MODULE_PREFIX
 from .strict_json import StrictJson
-from .watchdog import stop_if_bitten
+from .watchdog import current_console, stop_if_bitten
 
 if TYPE_CHECKING:
     from hubemu_firmware.board import Board, Firmware
@@ -90,7 +90,8 @@ class Modules:
         self.loaded: dict[str, ModuleType] = {}
         self._sources = sources
         self._folder = folder
-        self._builtins = vars(builtins) | {"__import__": self._import, MARK: stop_if_bitten}
+        self._builtins = vars(builtins) | {"__import__": self._import, "print": _print}
+        self._builtins[MARK] = stop_if_bitten
 
     def get(self, name: str) -> ModuleType:
         module = self.loaded.get(name)
@@ -180,6 +181,13 @@ def _stock_bytes() -> bytes:
     from ..firmware_image.builder import stock_bytes
 
     return stock_bytes()
+
+
+def _print(*values: object, sep: str = " ", **_: object) -> None:
+    """To the console, as on a chip. The process's own output may be carrying MCP."""
+    if console := current_console():
+        for line in sep.join(map(str, values)).split("\n"):
+            console.write(line)
 
 
 @cache

@@ -14,6 +14,7 @@ from types import FrameType
 from typing import Any
 
 from ..errors import HubError
+from .console import Console
 from .crash import Place, is_firmware, place_of
 
 DEFAULT_SECONDS = 5.0
@@ -33,7 +34,8 @@ class Bite(BaseException):
 class Watchdog:
     """One chip's. Its gate lets one thread at a time call `run`."""
 
-    def __init__(self) -> None:
+    def __init__(self, console: Console) -> None:
+        self.console = console
         self.seconds = _limit.get()
         self.thread: int | None = None
         self._calls = self._calls_seen = 0
@@ -107,6 +109,12 @@ def limited_to(seconds: float) -> Iterator[None]:
         yield
     finally:
         _limit.reset(token)
+
+
+def current_console() -> Console | None:
+    """That of the chip whose firmware this thread is in. Shared modules cannot tell otherwise."""
+    watchdogs, thread = tuple(_watcher._watchdogs), threading.get_ident()
+    return next((each.console for each in watchdogs if each.thread == thread), None)
 
 
 def stop_if_bitten() -> None:

@@ -45,11 +45,19 @@ def test_the_console_tells_why_the_hub_started(hub, reset, code, reason):
 
 
 def test_the_console_is_bounded_and_cannot_steer_a_terminal(hub_factory, tmp_path):
-    code = "for n in range(3000): app.board.log(2, 'noisy', '\\x1b[2J' + 'x' * 5000)"
-    hub = hub_factory(firmware=edited_firmware(tmp_path, tool_that(code.replace("3000", "1100"))))
+    code = "for n in range(1100): app.board.log(2, 'noisy', '\\x1b[2J' + 'x' * 5000)"
+    hub = hub_factory(firmware=edited_firmware(tmp_path, tool_that(code)))
     hub.call("test.run")
     lines = hub.console.lines
     assert len(lines) == 1000 and len(lines[-1]) < 1100 and "noisy: \\x1b[2J" in lines[-1]
+
+
+def test_print_goes_to_the_console_of_its_own_hub(hub_factory, tmp_path, capsys):
+    folder = edited_firmware(tmp_path, tool_that("print('at', 1)"))
+    one, other = hub_factory(firmware=folder), hub_factory(firmware=folder)
+    one.call("test.run")
+    assert (one.console.lines[-1], capsys.readouterr().out) == ("at 1", "")
+    assert "at 1" not in other.console.lines
 
 
 def test_hubs_in_one_process_run_a_folder_a_file_and_the_stock_image(hub_factory, tmp_path, config):

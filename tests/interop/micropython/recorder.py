@@ -13,11 +13,13 @@ class Recorder:
     """
 
     def __init__(self, image):
-        self.sha256, self.title, self.is_stock = image.sha256, image.title, True
         self.backing, self.is_signed = image.backing, False
         self.inputs = []
         self.outputs = []
         self._image = image
+
+    def __getattr__(self, name):
+        return getattr(self._image, name)
 
     def boot(self, board, retained):
         recorded = _Tapped(board, "board", "", self.outputs, self.inputs)
