@@ -52,7 +52,7 @@ async def connected(hub):
 
     await client.connect(on_stop, login=True)
     services = (await client.list_entities_services())[1]
-    [service] = [each for each in services if each.name == "alyt_mcp"]
+    service = next((each for each in services if each.name == "alyt_mcp"), None)
     return client, service, dropped
 
 
@@ -254,3 +254,39 @@ def test_pytest_takes_firmware_and_fails_the_test_that_did_not_expect_a_crash(py
     result.stdout.fnmatch_lines(
         ["*test_unaware*", '*File "tools.py", line *', "ZeroDivisionError*"]
     )
+
+
+@pytest.mark.parametrize(
+    "entry", ["services", "device_info", "entities", "entity_state", "entity_command"]
+)
+async def test_a_panic_in_a_lan_entry_point_drops_the_client(hub_factory, tmp_path, entry):
+    hub = hub_factory(firmware=edited_firmware(tmp_path, ("app", "", TRAP)))
+    hub._world.esp32.board.storage.put("trap", entry.encode())
+    with hub.expect_crash() as crashes, suppress(api.APIConnectionError):
+        client, _, dropped = await connected(hub)
+        [lamp] = (await client.list_entities_services())[0]
+        client.subscribe_states(lambda _: None)
+        client.light_command(lamp.key, state=True, device_id=lamp.device_id)
+        await asyncio.wait_for(dropped.wait(), 10)
+    assert [each.entry for each in crashes] == [entry]
+    client, *_ = await connected(hub)
+    await client.disconnect()
+
+
+def test_the_watchdog_ends_a_hang_in_a_timer_of_a_running_clock(hub_factory, tmp_path):
+    edits = (
+        tool_that("app.board.set_timer('hang', 10, True)"),
+        (
+            "app",
+            "kind, _, subject = name.part",
+            'while name == "hang": pass\n        kind, _, subject = name.part',
+        ),
+    )
+    hub = hub_factory(clock="running", firmware=edited_firmware(tmp_path, *edits), watchdog=QUICK)
+    restarted = threading.Event()
+    hub._world.esp32.on_boot.append(restarted.set)
+    with hub.expect_crash() as crashes:
+        hub.call("test.run")
+        assert restarted.wait(30)
+    assert crashes[0].entry == "on_timer"
+    assert hub.call("alyt.enumerate")["total"] == 1
