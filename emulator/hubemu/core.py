@@ -132,6 +132,7 @@ class Core:
             with self.gate:
                 old, new = self.world.clock, world.clock
                 old.journal.restart(old.now, new.now)
+                old.journal.remember(self.world.home.devices)
                 new.journal, old.journal = old.journal, Journal()
                 self.time_origin += new.now - old.now
                 world.take_links_from(self.world)

@@ -67,6 +67,7 @@ def _take_away(core: Core, fixture: Fixture) -> None:
         _finish(core)
     finally:
         with core.gate:
+            core.world.clock.journal.remember([fixture.entry])
             core.world.remove(fixture)
 
 

@@ -1,9 +1,13 @@
 """What the parts of a world note as they run. Noting is cheap: `trace` puts it into words."""
 
 from collections import OrderedDict, deque
-from typing import Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
 from hubemu_firmware.board import QUEUED
+
+if TYPE_CHECKING:
+    from .home.description import DeviceEntry
 
 KEPT = 10_000
 
@@ -34,6 +38,14 @@ class Journal:
         self.count = 0
         self.attempts: deque[Attempt] = deque(maxlen=KEPT)
         self.admitted: OrderedDict[str, Attempt] = OrderedDict()
+        self.former_devices: OrderedDict[str, DeviceEntry] = OrderedDict()
+
+    def remember(self, entries: "Iterable[DeviceEntry]") -> None:
+        """Of devices that leave the house, so that their notes can still be given names."""
+        for entry in entries:
+            self.former_devices[entry.id] = entry
+        while len(self.former_devices) > KEPT:
+            self.former_devices.popitem(last=False)
 
     def restart(self, old_time: int, new_time: int) -> None:
         """Go on under another clock, which shows `new_time` when the old one shows `old_time`."""

@@ -28,9 +28,12 @@ def in_order(wanted, texts):
 @pytest.mark.parametrize(
     ("via", "way"),
     [
-        ("zigbee", ["EZSP sendUnicast", "from-hub 0x0101 command 0x01"]),
-        ("wifi", ["from-hub InvokeRequest"]),
-        ("thread", ["Spinel IPv6 packet", "from-hub InvokeRequest"]),
+        ("zigbee", ["sent", "EZSP sendUnicast", "from-hub 0x0101 command 0x01"]),
+        ("wifi", ["from-hub TimedRequest", "sent", "from-hub InvokeRequest"]),
+        (
+            "thread",
+            ["from-hub TimedRequest", "sent", "Spinel IPv6 packet", "from-hub InvokeRequest"],
+        ),
     ],
 )
 def test_one_action_is_followed_from_request_to_report(hub, via, way):
@@ -40,12 +43,24 @@ def test_one_action_is_followed_from_request_to_report(hub, via, way):
     hub.settle()
     hub.advance(4000)
     entries = hub.trace.entries(effect=effects[via])
-    steps = ["alyt.action", "admitted", "sent", *way, "carried out lock.locked = false"]
+    steps = ["alyt.action", "admitted", *way, "carried out lock.locked = false"]
     steps += ["now lock.locked = false", "lock.locked = false, known"]
     assert in_order(steps, [each.text for each in entries]), str(hub.trace)
     assert {each.device for each in entries} == {via}
     assert [each.time for each in entries] == sorted(each.time for each in entries)
     assert 1.5 < entries[-1].time < 5
+
+
+@pytest.mark.parametrize("via", ["wifi", "thread"])
+def test_a_datagram_that_is_held_back_keeps_its_effect(hub_factory, via):
+    hub = hub_factory({"devices": [{"name": "Lamp", "kind": "light", "via": via}]}, seed=1)
+    lamp, levels = hub.device("Lamp"), range(1, 60)
+    with hub.fault("packet-loss", lamp, share=0, reorder=0.3):
+        for level in levels:
+            act(hub, lamp, "light.brightness", level)
+        hub.settle()
+    credited = [[command.value for command in each.commands] for each in hub.effects]
+    assert credited == [[level] for level in levels]
 
 
 @pytest.mark.parametrize("via", LINKS)
@@ -210,3 +225,35 @@ def test_a_failing_test_shows_the_seed_and_the_end_of_the_trace(pytester):
     result.stdout.fnmatch_lines(
         ["*Hub(seed=1234)*", "*Hall motion: sensor.motion.detected = true*"]
     )
+
+
+@pytest.mark.parametrize("how", ["removed", "restored"])
+def test_a_device_that_is_gone_keeps_its_name(hub, how):
+    before = hub.snapshot()
+    lamp = hub.add_device(name="Lamp", kind="light")
+    act(hub, lamp, "light.power", True)
+    hub.settle()
+    entries = hub.trace.entries(device=lamp)
+    hub.remove_device(lamp) if how == "removed" else hub.restore(before)
+    for wanted in (lamp, "lamp", lamp.id):
+        assert hub.trace.entries(device=wanted)[: len(entries)] == entries
+    assert [each.device for each in hub.effects] == ["Lamp"]
+
+
+def test_an_effect_is_given_in_any_of_its_forms(hub):
+    identity = hub.new_effect()
+    act(hub, hub.device("wifi"), "lock.locked", False, identity)
+    [effect], entries = hub.effects, hub.trace.entries(effect=identity)
+    assert entries
+    for form in (effect, effect.id, effect.id.upper(), f"..{effect.id[-6:]}"):
+        assert hub.trace.entries(effect=form) == entries
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("effect", each) for each in ("", "..", 5, {})]
+    + [("device", 5), ("layer", ""), ("since", None)],
+)
+def test_a_filter_that_means_nothing_is_refused(hub, name, value):
+    with pytest.raises(HubError, match=name):
+        hub.trace.entries(**{name: value})

@@ -1,6 +1,7 @@
 """A staged fault, and those of one hub."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from importlib import import_module
 from random import Random
 from typing import TYPE_CHECKING, Any, Self
@@ -84,7 +85,8 @@ class Faults:
         terms = (row.checked_options(options), SECONDS.checked(seconds), COUNT.checked(count))
         layer = import_module(f"{__package__}.{row.layer}")
         core = self._core
-        with core.entered():
+        # A restore or a removal ends faults first, so one that began midway would be left over.
+        with nullcontext() if core.gate.is_held else core.changing(), core.entered():
             if len(self._active) >= MAX_ACTIVE:
                 raise HubError(f"A hub has at most {MAX_ACTIVE} faults at once.")
             number = self._last_id + 1

@@ -27,7 +27,8 @@ def _request_lost(scene: Scene) -> None:
         scene.hit(f"lost a request{_of(tool)}")
         raise NoReply(f"No reply came{_of(tool, 'to')}: the request was lost.")
 
-    scene.hook(scene.lan.meddlers, meddle)
+    # The first is nearest to the chip, so an older fault meets a request sooner.
+    scene.hook(scene.lan.meddlers, meddle, first=True)
 
 
 def _after_admission(error: type[NoReply], cause: str, scene: Scene) -> None:

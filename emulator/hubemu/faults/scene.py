@@ -64,6 +64,8 @@ class Scene:
         except BaseException:
             self.end()
             raise
+        if self.seconds is not None and not round(self.seconds * SECOND):
+            self.end()  # A frozen clock would not get to its timer.
 
     def end(self) -> None:
         if self.active:
@@ -77,9 +79,9 @@ class Scene:
         """The last that is given runs first."""
         self._undo.append(action)
 
-    def hook(self, hooks: list[Any], hook: Callable[..., object]) -> None:
+    def hook(self, hooks: list[Any], hook: Callable[..., object], first: bool = False) -> None:
         """Whoever calls `hooks` goes through a copy, since a hit may end the fault."""
-        hooks.append(hook)
+        hooks.insert(0 if first else len(hooks), hook)
         self.at_end(lambda: hooks.remove(hook))
 
     def covers(self, direction: Direction) -> bool:

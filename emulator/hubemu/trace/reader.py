@@ -79,17 +79,17 @@ class Trace:
     def entries(
         self,
         since: int = 0,
-        effect: str | dict[str, str] | None = None,
+        effect: str | dict[str, str] | Effect | None = None,
         device: Device | str | None = None,
         layer: str | None = None,
         last: int | None = None,
     ) -> list[Entry]:
         """Those after number `since` that match, oldest first, or only the `last` of them."""
-        for name, number in (("since", since), ("last", last)):
-            if number is not None and (type(number) is not int or number < 0):
-                raise HubError(f"{name} is a whole number from 0, not {shown(number)}.")
-        layer = layer and choose("layer", layer, LAYERS)
-        ending = effect["effectId"] if isinstance(effect, dict) else effect
+        for what, number in (("since", since), ("last", 0 if last is None else last)):
+            if type(number) is not int or number < 0:
+                raise HubError(f"{what} is a whole number from 0, not {shown(number)}.")
+        layer = None if layer is None else choose("layer", layer, LAYERS)
+        ending = None if effect is None else _ending_of(effect)
         with self._core.entered():
             journal = self._core.world.clock.journal
             newest = journal.count
@@ -102,7 +102,7 @@ class Trace:
         for age, (time, cause, sort, details) in enumerate(notes):
             if len(found) == last:
                 break
-            if ending is None or (cause or "").endswith(ending.lstrip(".")):
+            if ending is None or (cause or "").lower().endswith(ending):
                 words = words_for(sort, details, version)
                 subject = words.subject or devices.get(cause or "")
                 name = subject and names.get(subject, subject)
@@ -140,12 +140,22 @@ class Trace:
         """By ID and by EUI-64."""
         world = self._core.world
         names = dict(world.esp32.firmware.installed())
-        for fixture in world.fixtures:
-            names[fixture.entry.id] = names[address_of(fixture.entry)] = fixture.entry.name
+        for entry in (*world.clock.journal.former_devices.values(), *world.home.devices):
+            names[entry.id] = names[address_of(entry)] = entry.name
         return names
 
 
 def _name_of(device: Device | str, names: dict[str, str]) -> str:
-    if not isinstance(device, str):
+    if isinstance(device, Device):
         return device.name
-    return names.get(device) or choose("device", device, dict.fromkeys(names.values()))
+    if isinstance(device, str) and device in names:
+        return names[device]
+    return choose("device", device, dict.fromkeys(names.values()))
+
+
+def _ending_of(effect: object) -> str:
+    given = effect.id if isinstance(effect, Effect) else effect
+    given = given.get("effectId") if isinstance(given, dict) else given
+    if not isinstance(given, str) or not given.lstrip("."):
+        raise HubError(f"effect is an effect's ID or the end of one, not {shown(effect)}.")
+    return given.lstrip(".").lower()

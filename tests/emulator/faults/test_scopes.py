@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hubemu import Hub, HubError
-from hubemu.faults import FAULTS
+from hubemu.faults import FAULTS, Faults
 from hubemu.lan.backend import NoReply
 from hubemu_tools.lan_client import LanClient
 from tests.emulator.faults.support import (
@@ -280,3 +281,41 @@ def test_any_faults_overlap_and_end_in_any_order(steps):
         for via in VIAS:
             levels = [each.value for each in hub.device(f"{via} light").commands]
             assert levels == sorted(set(levels))
+
+
+@pytest.mark.parametrize("name", ["reply-lost", "request-lost", "disconnect"])
+def test_of_two_that_would_lose_a_call_the_older_does(hub, name):
+    older, newer = hub.fault(name, count=1), hub.fault(name, count=1)
+    with pytest.raises(NoReply):
+        act(hub, hub.device("wifi light"), "light.power", True)
+    assert (older.hits, newer.hits) == (1, 0)
+
+
+@pytest.mark.parametrize("name", ["power-cut", "watchdog", "reply-lost"])
+def test_a_fault_of_no_duration_is_over_on_a_frozen_clock_too(hub, name):
+    assert not hub.fault(name, seconds=0).active
+    assert act(hub, hub.device("wifi light"), "light.power", True)["status"] == "admitted"
+
+
+@pytest.mark.parametrize("edit", ["restore", "remove"])
+def test_a_fault_from_another_thread_waits_for_a_restore_or_a_removal(hub, monkeypatch, edit):
+    lamp, snapshot, end_all = hub.device("wifi light"), hub.snapshot(), Faults.end_all
+
+    def stage():
+        with suppress(HubError):
+            hub.fault("offline", lamp, seconds=1)
+
+    def end_all_and_be_overtaken(*arguments):
+        monkeypatch.undo()
+        end_all(*arguments)
+        other.start()
+        other.join(0.05)
+
+    other = threading.Thread(target=stage)
+    hub.fault("offline", lamp)
+    monkeypatch.setattr(Faults, "end_all", end_all_and_be_overtaken)
+    hub.restore(snapshot) if edit == "restore" else hub.remove_device(lamp)
+    other.join()
+    assert len(hub.faults) == (edit == "restore")
+    hub.advance(2)
+    assert not hub.faults
