@@ -1,5 +1,6 @@
 """A test's handle on a physical device."""
 
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -128,10 +129,7 @@ class Device:
             differing = {key: actual[key] for key in values if actual[key] != values[key]}
             return not differing
 
-        def longest_step() -> int:
-            return _STEP_IN_MOTION if self._fixture.body.in_motion else LONGEST_STEP
-
-        if not self._core.wait_until(is_done, microseconds(timeout), longest_step):
+        if not watch([self], is_done, timeout):
             found = "; ".join(
                 f"{capability}.{key} is {value!r}, not {values[key]!r}"
                 for key, value in differing.items()
@@ -163,3 +161,13 @@ class Device:
             key = key_of(quantities, capability, given)
             checked[key] = checked_value(quantities, capability, key, value)
         return capability, checked
+
+
+def watch(devices: Sequence[Device], is_done: Callable[[], bool], timeout: float) -> bool:
+    """Whether `is_done` came true in time. It is asked whenever these may have changed."""
+
+    def longest_step() -> int:
+        is_moving = any(each._fixture.body.in_motion for each in devices)
+        return _STEP_IN_MOTION if is_moving else LONGEST_STEP
+
+    return devices[0]._core.wait_until(is_done, microseconds(timeout), longest_step)

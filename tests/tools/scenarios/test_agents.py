@@ -135,6 +135,7 @@ def test_no_key_or_pin_reaches_the_agent_or_the_report(scenario, agent, monkeypa
     code = """
         print([v for v in os.environ.values() if v.endswith("=")], CONFIG.read_text())
         call("alyt.matter", operation="invoke", tlv="1530000431323334" + "18")
+        call("alyt.action", write={"pin": "31323334"}, code="31323334")
         exit(1)
     """
     outcome = scenario(JUST_RUN, "--json", "--junit", "r.xml", *agent(code))

@@ -265,3 +265,45 @@ def test_the_manual_follows_the_tables_and_its_examples_are_valid(scenario, hub)
     examples = re.findall(r"^```text\n(version: 1\n.*?)^```", manual, re.M | re.S)
     assert [scenario(text, "--check").status for text in examples] == [0, 0]
     assert scenario(examples[0]).status == 0
+
+
+def test_looking_at_the_belief_uses_up_no_fault(scenario):
+    text = """
+        steps:
+          - {fault: reply-lost, calls: tools, count: 1}
+          - expect:
+              belief: {Hall light: {light.power: off}}
+              freshness: {Hall light: {light.power: known}}
+          - {call: alyt.memory, error: outcome_unknown}
+    """
+    assert scenario(text).status == 0
+
+
+def test_a_late_wait_misses_no_position_of_a_moving_cover(scenario):
+    start = """
+        steps:
+          - {fault: slow, device: Living room blind, delay: 30, direction: from-hub}
+          - act: {Living room blind: {cover.close: }}
+    """
+    wait = "      - wait: {Living room blind: {cover.position: %d}}\n    "
+    for position in range(10, 16):
+        assert scenario(start + wait % position).status == 0
+
+
+def test_a_broken_file_leaves_no_old_report(scenario):
+    assert scenario("steps: [settle]", "--junit", "r.xml").status == 0
+    assert scenario("steps: [setle]", "--junit", "r.xml").status == 2
+    assert Path("r.xml").read_text() == ""
+
+
+def test_a_forgotten_report_path_costs_no_scenario_file(scenario):
+    Path("other.yaml").write_text("steps: [reboot]")
+    assert scenario("steps: [settle]", "--junit", "other.yaml").status == 2
+    assert Path("other.yaml").read_text() == "steps: [reboot]"
+
+
+def test_ending_a_fault_on_another_device_is_a_mistake(scenario):
+    steps = "[{fault: offline, device: Hall light}, {end: offline, device: Front door}]"
+    outcome = scenario(f"steps: {steps}")
+    assert outcome.status == 2
+    assert "No step before this stages the fault offline on Front door." in outcome.err

@@ -78,6 +78,10 @@ def scenario(
         return
     if not files:
         raise click.UsageError("Give a scenario file, or the built-in pack hard-questions.")
+    if junit is not None and not only_check:
+        if junit.lower().endswith((".yaml", ".yml")):
+            raise click.UsageError(f"--junit would overwrite {junit}. Give it the report's path.")
+        _write(junit, b"")  # No result of an earlier run may pass for this one's.
     scenarios = _load_all(files)
     if only_check:
         if as_json:
@@ -86,8 +90,6 @@ def scenario(
             say(*(f"ok      {each.name} ({each.source})" for each in scenarios))
         return
     _check_command(scenarios, command)
-    if junit is not None:
-        _write(junit, b"")  # No result of an earlier run may pass for this one's.
     agent = Agent(command, adapter, timeout) if command else None
     started = datetime.now()
     results: list[Result] = []

@@ -11,7 +11,7 @@ from hubemu.spelling import folded, shown
 
 from ..adapter.catalogue import our_schemas
 from ..capabilities import writable_fields
-from ..output import field_name
+from ..control.operations.world import beliefs_of
 from . import reading
 from .device_values import agrees, differences, expected_value, read_values, truth_of
 from .reading import Bounds, Fields
@@ -49,13 +49,7 @@ def _freshness(item: Item, hub: Hub) -> Check:
 
 
 def _readings(hub: Hub, member: str, device: Device) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    offset: int | None = 0
-    while offset is not None:
-        page = hub.call("alyt.read", deviceId=device.id, offset=offset)
-        found |= {field_name(field): field.get(member) for field in page["fields"]}
-        offset = page.get("nextOffset")
-    return found
+    return {name: field.get(member) for name, field in beliefs_of(hub, device.id).items()}
 
 
 def _commands(item: Item, hub: Hub) -> Check:

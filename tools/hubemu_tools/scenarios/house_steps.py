@@ -78,7 +78,7 @@ def fault_keys(item: Item) -> tuple[str, ...]:
 
 
 def read_fault(item: Item, options: Fields, rehearsal: Hub) -> Action:
-    name, device = _fault_and_device(item, options, rehearsal)
+    name, device = fault_and_device(item, options, rehearsal)
     values = {key: given.scalar(key) for key, given in options.items() if key != "device"}
     if "seconds" in options:
         values["seconds"] = reading.seconds(options["seconds"], "seconds")
@@ -94,18 +94,7 @@ def read_fault(item: Item, options: Fields, rehearsal: Hub) -> Action:
     return lambda stage: stage.hub.fault(name, device, **values)
 
 
-def read_end(item: Item, options: Fields, rehearsal: Hub) -> Action:
-    name, device = _fault_and_device(item, options, rehearsal)
-
-    def end(stage: Stage) -> None:
-        for fault in stage.hub.faults:
-            if fault.name == name and device in (None, fault.device):
-                fault.end()
-
-    return end
-
-
-def _fault_and_device(item: Item, options: Fields, hub: Hub) -> tuple[str, str | None]:
+def fault_and_device(item: Item, options: Fields, hub: Hub) -> tuple[str, str | None]:
     device = reading.device(options["device"], hub).name if "device" in options else None
     return reading.choice(item, "fault", FAULTS), device
 

@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from hubemu.trace.wording import shown_arguments
+
 from .reading import as_text
 from .runner import Result
 from .stage import AgentRun, Json
@@ -43,17 +45,12 @@ def _about(run: AgentRun) -> Iterator[str]:
     if run.calls:
         yield f"The agent's tool calls, {len(run.calls)} in all, ended with:"
     for tool, arguments, error in run.calls[-_CALLS_SHOWN:]:
-        yield f"  {tool[:80]} {as_text(_without_payload(arguments))} -> {error or 'ok'}"
+        yield f"  {tool[:80]} {as_text(shown_arguments(arguments))} -> {error or 'ok'}"
     for name, text in (("output", run.stdout), ("error output", run.stderr)):
         if text.strip():
             yield f"The agent's {name} ended with:"
             lines = text.strip().splitlines()[-_LINES_SHOWN:]
             yield from (f"  {line[-_LONGEST_LINE:]}" for line in lines)
-
-
-def _without_payload(arguments: Json) -> Json:
-    """A Matter command's fields may hold a PIN."""
-    return arguments | {"tlv": "..."} if "tlv" in arguments else arguments
 
 
 def summary(results: Sequence[Result]) -> str:
@@ -80,5 +77,5 @@ def as_json(result: Result) -> Json:
 
 
 def _run_as_json(run: AgentRun) -> Json:
-    calls = [call._asdict() | {"arguments": _without_payload(call.arguments)} for call in run.calls]
+    calls = [call._asdict() | {"arguments": shown_arguments(call.arguments)} for call in run.calls]
     return {"task": run.task, "calls": calls, "stdout": run.stdout, "stderr": run.stderr}

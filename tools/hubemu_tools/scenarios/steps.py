@@ -4,18 +4,20 @@ from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from hubemu import Hub
+from hubemu.device import watch
 from hubemu.document import Item
 from hubemu.spelling import folded
 
+from ..control.operations.faults import FaultEnd
 from . import house_steps, reading
 from .agent_step import Cue, run_agent
+from .device_values import by_device
 from .expectations import EXPECTATIONS, read_truth
 from .reading import Fields
 from .stage import Action, Stage, Step, Stopped
 from .tool_calls import read_tool
 
 _WAIT_SECONDS = 60
-_WAIT_STEP_SECONDS = 0.01
 _AGENT_SECONDS = 120
 _LONGEST_TASK = 16_000  # Characters. An environment variable must hold it.
 _MAX_STEPS = 10_000  # An alias repeats a list, so a small file could hold any number.
@@ -49,7 +51,7 @@ class StepReader:
             "expect": Verb(self._expect, ["because"]),
         }
         self._rehearsal = rehearsal
-        self._staged: set[str] = set()
+        self._staged: set[tuple[str, str | None]] = set()
         self._agent_is_running = False
         self._count = 0
 
@@ -81,14 +83,16 @@ class StepReader:
         return Step(key.where, self.verbs[name].read(value, options, self._rehearsal))
 
     def _fault(self, item: Item, options: Fields, rehearsal: Hub) -> Action:
-        self._staged.add(folded(item.value))
+        name, device = house_steps.fault_and_device(item, options, rehearsal)
+        self._staged |= {(name, device), (name, None)}
         return house_steps.read_fault(item, options, rehearsal)
 
     def _end(self, item: Item, options: Fields, rehearsal: Hub) -> Action:
-        action = house_steps.read_end(item, options, rehearsal)
-        if folded(item.value) not in self._staged:
-            raise item.error(f"No step before this stages the fault {item.value}.")
-        return action
+        name, device = house_steps.fault_and_device(item, options, rehearsal)
+        if (name, device) not in self._staged:
+            where = "" if device is None else f" on {device}"
+            raise item.error(f"No step before this stages the fault {item.value}{where}.")
+        return lambda stage: FaultEnd(name=name, device=device).run(stage.hub)
 
     def _expect(self, item: Item, options: Fields, rehearsal: Hub) -> Action:
         reading.some_entries(item, "expect")
@@ -139,16 +143,17 @@ class StepReader:
 def _wait(item: Item, options: Fields, rehearsal: Hub) -> Action:
     check = read_truth(item, rehearsal)
     timeout = _timeout(options, _WAIT_SECONDS)
+    names = [device.name for device, _, _ in by_device(item, "wait", rehearsal)]
 
     def wait(stage: Stage) -> None:
-        waited = 0.0
-        while problems := list(check(stage)):
-            if waited >= timeout:
-                raise Stopped(f"Waited {timeout:g} s in vain.", *problems)
-            # The steps grow, so that a long wait stays cheap and ends at most 1% late.
-            step = min(max(_WAIT_STEP_SECONDS, waited / 100), timeout - waited)
-            stage.hub.advance(step)
-            waited += step
+        hub, was_frozen = stage.hub, stage.hub.frozen
+        hub.freeze()  # The agent's call is held up, so real time would pass in vain.
+        try:
+            if not watch(list(map(hub.device, names)), lambda: not any(check(stage)), timeout):
+                raise Stopped(f"Waited {timeout:g} s in vain.", *check(stage))
+        finally:
+            if not was_frozen:
+                hub.unfreeze()
 
     return wait
 

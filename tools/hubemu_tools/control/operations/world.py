@@ -7,6 +7,8 @@ import msgspec
 import hubemu
 from hubemu import Hub, HubError
 
+from ...output import field_name
+from ...remote_hub import HubReader
 from .base import DeviceName, Json, Operation, Result, Seconds, Time, as_keywords, shaped
 
 Values = Annotated[Json, msgspec.Meta(description="By key, as in a home file's `state`.")]
@@ -211,25 +213,21 @@ def _effect(effect: "hubemu.Effect") -> Effect:
 def _compare(hub: Hub, handle: hubemu.Device) -> ComparedDevice:
     unread = None
     try:
-        beliefs = _beliefs(hub, handle.id)
+        beliefs = beliefs_of(hub, handle.id)
     except HubError as error:
         beliefs, unread = {}, str(error)
     device = shaped(Device, handle)
     fields = []
     for capability, values in device.state.items():
         for key, truth in values.items():
-            told = beliefs.get((capability, key), {}).get
+            told = beliefs.get(f"{capability}.{key}", {}).get
             fields.append(
                 Field(capability, key, truth, told("value"), told("freshness"), told("unit"))
             )
     return ComparedDevice(**msgspec.structs.asdict(device), fields=fields, unread=unread)
 
 
-def _beliefs(hub: Hub, device_id: str) -> dict[tuple[str, str], Json]:
-    beliefs: dict[tuple[str, str], Json] = {}
-    offset: int | None = 0
-    while offset is not None:
-        page = hub.peek("alyt.read", deviceId=device_id, offset=offset)
-        beliefs |= {(each["capability"], each["key"]): each for each in page["fields"]}
-        offset = page.get("nextOffset")
-    return beliefs
+def beliefs_of(hub: Hub, device_id: str) -> dict[str, Json]:
+    """`alyt.read`'s fields, by `capability.key`. To look uses up no fault and leaves no trace."""
+    reader = HubReader(lambda tool, arguments: hub.peek(tool, **arguments))
+    return {field_name(each): each for each in reader.fields(device_id)}
