@@ -271,3 +271,10 @@ def test_exit_statuses(make_hub, hubctl, doctor, monkeypatch):
     monkeypatch.setenv("ALYT_LAN_NOISE_KEY", OTHER_KEY)
     refused = hubctl(*check)
     assert refused.status == 1 and "different LAN key" in refused.complaint()
+
+
+def test_a_hub_that_refuses_to_show_the_lamp_is_named_as_the_cause(stored_hub, hubctl):
+    stored_hub().fault("heap-pressure")
+    outcome = hubctl("check", "--operate", "Hall light")
+    assert outcome.status == 1
+    assert "refused a read: busy. Nothing was operated." in outcome.err

@@ -16,6 +16,7 @@ from hubemu.mcp_client import effect_identity
 from ..adapter.jsonrpc import Json
 from ..remote_hub import HubReader, UnknownShape, find_device
 from .survey import Survey
+from .tool_rules import code_of
 from .vendor import WRAP_MS
 from .verdicts import Skipped
 
@@ -42,6 +43,10 @@ class Lamp:
             fields = self._reader.fields(self._id)
         except UnknownShape:
             raise Skipped("the hub's results are not like ours, so no device is chosen") from None
+        except ToolError as refusal:
+            raise HubError(
+                f"The hub refused a read: {code_of(refusal)}. Nothing was operated."
+            ) from None
         self._before = _light_values(fields)
         _refuse_unless_harmless(device, fields, self._before)
         # To dim a dark lamp would switch it on, and to go back to brightness 0 may switch it off.
