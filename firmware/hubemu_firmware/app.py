@@ -138,6 +138,7 @@ class App:
 
     def command_progress(self, ticket: str, outcome: str) -> None:
         self.ledger.note(ticket, outcome)
+        self.zigbee.command_progress(ticket, outcome)
 
     def matter_pair(self, code: str, record: "Plain") -> int:
         return self._jobs.pair(code, record)

@@ -68,7 +68,8 @@ class MatterPath:
     `attributes` (ID and type) are followed. An endpoint needs the first of them, all the
     `features` and, if any are given, one of the `device_types`. `decode` is as for Zigbee. A
     momentary field has `events` instead: by ID, what makes its value from an event's fields.
-    Stored records hold the `name`, which tells a field's paths apart.
+    Stored records hold the `name`, which tells a field's paths apart. If it `needs_power` and the
+    capability's power is in another cluster, that is switched too: off for 0, and else on.
     """
 
     def __init__(
@@ -82,6 +83,7 @@ class MatterPath:
         events: "dict[int, Callable[[Any], Any]] | None" = None,
         timed: bool = False,
         name: str = "",
+        needs_power: bool = False,
     ) -> None:
         self.cluster = cluster
         self.attributes = attributes
@@ -91,6 +93,7 @@ class MatterPath:
         self.device_types = device_types
         self.events = events or {}
         self.timed = timed
+        self.needs_power = needs_power
         self.name = name
 
     def definition(self) -> "Plain":

@@ -87,6 +87,7 @@ class Ledger:
     def admit(self, epoch: str, effect_id: str, act: "Callable[[], Any]") -> "Any":
         """Check an ID, then `act`. If that raises a Refusal, the ID stays unused."""
         entry = self._reserve(epoch, effect_id)
+        self._board.trace_outcome(effect_id, QUEUED)
         try:
             result = act()
         except Refusal:

@@ -128,7 +128,29 @@ class MatterDriver:
         self._overtaken.pop(device_id, None)
 
     def write(self, device: "Device", field: "Field", value: "Any", effect_id: str) -> bool:
-        path = next(_path(device, owner, each) for owner, each in device.fields if each is field)
+        capability = next(owner for owner, each in device.fields if each is field)
+        path = _path(device, capability, field)
+        ticket = self._queue(device, path, value, effect_id)
+        switch = _power_path(device, capability) if ticket and path.needs_power else None
+        if switch is not None and switch.cluster != path.cluster:
+            ticket = self._queue(device, switch, value > 0, effect_id, ticket)
+        return bool(ticket)
+
+    def action_finished(self, subject: str, outcome: str) -> None:
+        if outcome != ACKNOWLEDGED:
+            self._told.pop(subject.rpartition(":")[0], None)
+
+    def retain(self) -> "Plain":
+        return {"heard": self._heard, "told": self._told, "subscribed": sorted(self._subscribed)}
+
+    def resume(self, retained: "Plain") -> None:
+        self._heard, self._told = retained["heard"], retained["told"]
+        self._subscribed = set(retained["subscribed"])
+
+    def _queue(
+        self, device: "Device", path: "MatterPath", value: "Any", effect_id: str, after: str = ""
+    ) -> str:
+        """The command's ticket. Empty if there is no memory."""
         how, sort, raw = path.write, COMMAND, 0
         told = self._told.setdefault(device.id, {}).setdefault(path.cluster, {})
         if isinstance(how, Store):
@@ -143,23 +165,14 @@ class MatterDriver:
         self._actions += 1
         ticket = f"{ACTION}:{device.id}:{self._actions}"
         timed_ms = _TIMED_MS if path.timed else 0
-        queued = self._commands.queue(
-            device, sort, (path.cluster, element), tlv.encode(content), timed_ms, effect_id, ticket
-        )
-        if queued and sort == ATTRIBUTE:
+        target, payload = (path.cluster, element), tlv.encode(content)
+        if not self._commands.queue(
+            device, sort, target, payload, timed_ms, effect_id, ticket, after
+        ):
+            return ""
+        if sort == ATTRIBUTE:
             told[element] = raw
-        return queued
-
-    def action_finished(self, subject: str, outcome: str) -> None:
-        if outcome != ACKNOWLEDGED:
-            self._told.pop(subject.rpartition(":")[0], None)
-
-    def retain(self) -> "Plain":
-        return {"heard": self._heard, "told": self._told, "subscribed": sorted(self._subscribed)}
-
-    def resume(self, retained: "Plain") -> None:
-        self._heard, self._told = retained["heard"], retained["told"]
-        self._subscribed = set(retained["subscribed"])
+        return ticket
 
     def _receive(self, device: "Device | None", reports: "list[MatterReport]") -> None:
         if device is None:
@@ -218,6 +231,13 @@ def _path(device: "Device", capability: "Capability", field: "Field") -> "Matter
         if path.name == name:
             return path
     return field.matter[0]  # Other firmware stored the name. The node's description will mend it.
+
+
+def _power_path(device: "Device", capability: "Capability") -> "MatterPath | None":
+    for owner, field in device.fields:
+        if owner is capability and field.key == "power" and device.takes(owner, field):
+            return _path(device, owner, field)
+    return None
 
 
 def _sources(device: "Device") -> "set[tuple[int, int]]":

@@ -1,6 +1,6 @@
 """Matter writes and invocations, from their admission to their outcome."""
 
-from .board import DROPPED, SENT
+from .board import ACKNOWLEDGED, DROPPED, SENT, UNPROVEN
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,6 +15,8 @@ class _Command:
         self.place = _place(device)
         self.effect_id = effect_id
         self.sent = False
+        # An effect may take two commands. This is the second's ticket, on both.
+        self.second = ""
 
 
 class MatterCommands:
@@ -33,12 +35,20 @@ class MatterCommands:
         timed_ms: int,
         effect_id: str,
         ticket: str,
+        after: str = "",
     ) -> bool:
-        """`element` is a cluster and an ID in it. False if there is no memory."""
+        """`element` is a cluster and an ID in it. False if there is no memory.
+
+        `after` is the ticket of the effect's first command. Both are queued, or neither.
+        """
         path = (device.record["endpoint"], element[0], element[1])
         queued = self._board.matter.command(device.address, sort, path, payload, timed_ms, ticket)
         if queued:
             self._by_ticket[ticket] = _Command(device, effect_id)
+        if after and queued:
+            self._by_ticket[after].second = self._by_ticket[ticket].second = ticket
+        elif after:
+            self._cancel(after)
         return queued
 
     def is_pending(self, ticket: str) -> bool:
@@ -53,7 +63,7 @@ class MatterCommands:
         if device is None or _place(device) != command.place:
             return False
         command.sent = self._inventory.in_this_home(device)
-        if command.sent:
+        if command.sent and command.second != ticket:
             self._ledger.note(command.effect_id, SENT)
         return command.sent
 
@@ -61,14 +71,24 @@ class MatterCommands:
         """Gives the outcome so far. One that has left goes on, for the ledger to learn its end."""
         if self._by_ticket[ticket].sent:
             return SENT
-        self._board.matter.cancel(ticket)
-        self.finished(ticket, DROPPED)
+        self._ledger.note(self._cancel(ticket).effect_id, DROPPED)
         return DROPPED
 
     def finished(self, ticket: str, outcome: str) -> None:
         command = self._by_ticket.pop(ticket, None)
-        if command is not None:
-            self._ledger.note(command.effect_id, outcome)
+        if command is None:
+            return
+        if command.second == ticket:
+            outcome = outcome if outcome == ACKNOWLEDGED else UNPROVEN  # Half of it has run.
+        elif command.second:
+            if outcome == ACKNOWLEDGED:
+                return
+            self._cancel(command.second)
+        self._ledger.note(command.effect_id, outcome)
+
+    def _cancel(self, ticket: str) -> _Command:
+        self._board.matter.cancel(ticket)
+        return self._by_ticket.pop(ticket)
 
 
 def _place(device: "Device") -> "tuple[str, int]":

@@ -220,6 +220,7 @@ FAN_SPEED = (
         ((_PERCENT_SETTING, _PERCENT), (_PERCENT_CURRENT, _PERCENT)),
         _decode_fan_speed,
         Store(lambda percent, expected: (_PERCENT_SETTING, percent)),
+        needs_power=True,
     ),
 )
 

@@ -1,5 +1,6 @@
 """Turns a Zigbee device's attributes into observations, and writes into its commands."""
 
+from .board import DROPPED, REJECTED, UNPROVEN
 from .capability_model import Invoke, Store, Toggle
 from .observations import KNOWN
 
@@ -21,6 +22,7 @@ class ZigbeeDriver:
         self._heard: dict[str, dict[int, Attributes]] = {}
         # Written, and not heard since. A setpoint goes to the mode that was set just before it.
         self._told: dict[tuple[str, int], Attributes] = {}
+        self._tickets: dict[tuple[str, int, int], str] = {}  # Of each attribute's last write.
 
     def adopt(self, device: "Device", clusters: "dict[int, Attributes]") -> None:
         """Start following a device that has just joined with these attributes."""
@@ -63,12 +65,19 @@ class ZigbeeDriver:
             queued = self._radio.write(*target, attribute, zcl_type, raw, ticket)
             if queued:
                 told[attribute] = raw
+                self._tickets[device.id, path.cluster, attribute] = ticket
             return queued
         if isinstance(how, Toggle):
             return self._radio.invoke(*target, how.on if value else how.off, b"", ticket)
         assert isinstance(how, Invoke)
         payload = b"" if how.payload is None else how.payload(value)
         return self._radio.invoke(*target, how.command, payload, ticket)
+
+    def command_progress(self, ticket: str, outcome: str) -> None:
+        if outcome in (DROPPED, REJECTED, UNPROVEN):
+            for (device_id, cluster, attribute), writer in self._tickets.items():
+                if writer == ticket:
+                    self._told[device_id, cluster].pop(attribute, None)
 
     def receive(self, device: "Device", cluster: int, records: "list[Record]") -> None:
         heard = self._cluster(device, cluster)

@@ -137,6 +137,17 @@ def test_a_setpoint_goes_to_the_mode_that_was_set_just_before(hub):
     assert written == [0x1C, 0x11, 0x1C, 0x12]
 
 
+def test_a_setpoint_does_not_go_to_a_mode_that_was_never_taken(hub):
+    thermostat, written = hub.device("Thermostat"), []
+    with hub.fault("packet-loss", thermostat, share=1):
+        act(hub, thermostat, "thermostat.mode", "cool")
+        hub.settle()
+    thermostat.link.trace = lambda way, data: way == "from-hub" and written.append(data[3])
+    act(hub, thermostat, "thermostat.setpoint", 24)
+    hub.settle()
+    assert written == [0x12]
+
+
 def test_a_reboot_ends_the_epoch(hub, lamp):
     old = hub.new_effect()
     hub.reboot()

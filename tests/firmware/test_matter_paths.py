@@ -24,7 +24,7 @@ from tests.firmware.scripted_matter import (
     event,
     lamp,
 )
-from tests.support import act, belief, events, fields, freshness, refusal
+from tests.support import act, belief, events, fields, freshness, outcome, refusal
 
 SWITCH, BOOLEAN, LOCK, COVER, THERMOSTAT, FAN, COLOR = 0x3B, 0x45, 0x101, 0x102, 0x201, 0x202, 0x300
 PATHS = [path for each in CAPABILITIES for field in each.fields for path in field.matter]
@@ -195,6 +195,47 @@ def test_a_cover_without_positions_opens_and_closes_as_an_entity(rig):
 def test_a_fan_without_on_off_keeps_the_mode_it_runs_in(rig):
     fan = one(rig, 0x7A, FAN, {0: 1, 2: 30, 3: 30})
     assert [sent(rig, fan, "fan.power", on)[1] for on in (True, False, True)] == [1, 0, 3]
+    assert (sent(rig, fan, "fan.speed", 20), rig.matter.pending) == ((2, 20), {})
+
+
+@pytest.fixture
+def switched_fan(rig):
+    clusters = {FAN: cluster({0: 1, 2: 30, 3: 0}), ON_OFF: cluster({0: False}, accepted=[0, 1])}
+    return rig.pair(endpoint(1, [0x2B], clusters))[0]
+
+
+@pytest.mark.parametrize(("speed", "command"), [(40, 1), (0, 0)])
+def test_a_speed_also_switches_a_fan_that_has_on_off(rig, switched_fan, speed, command):
+    effect = rig.new_effect()
+    act(rig, switched_fan, "fan.speed", speed, effect)
+    first = rig.send()
+    assert (first.path, first.fields) == ((1, FAN, 2), speed)
+    assert outcome(rig, switched_fan, effect) == "sent"
+    assert rig.send().path == (1, ON_OFF, command)
+    assert (outcome(rig, switched_fan, effect), rig.matter.pending) == ("acknowledged", {})
+
+
+@pytest.mark.parametrize(
+    ("ends", "told"),
+    [
+        (["rejected"], "rejected"),
+        (["dropped"], "dropped"),
+        (["acknowledged", "dropped"], "unproven"),
+    ],
+)
+def test_a_fan_is_switched_only_after_its_speed_was_taken(rig, switched_fan, ends, told):
+    effect = rig.new_effect()
+    act(rig, switched_fan, "fan.speed", 40, effect)
+    for end in ends:
+        rig.finish(outcome=end)
+    assert (outcome(rig, switched_fan, effect), rig.matter.pending) == (told, {})
+
+
+def test_a_speed_is_refused_whole_without_memory_for_the_switch(rig, switched_fan):
+    command = rig.matter.command
+    rig.matter.command = lambda *request: not rig.matter.pending and command(*request)
+    assert refusal(act, rig, switched_fan, "fan.speed", 40).code == "busy"
+    assert rig.matter.pending == {}
 
 
 @pytest.mark.parametrize(("features", "element"), [(1, 0x12), (2, 0x11)])

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from random import Random
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from hubemu_firmware.board import INTERNAL, SENT
+from hubemu_firmware.board import INTERNAL, QUEUED, SENT
 
 from ..clock import MS, Clock
 from ..matter.controller.host import MatterHost
@@ -86,8 +86,8 @@ class Board:
         if attempt := clock.journal.admitted.get(effect_id):
             attempt.outcome = outcome
             clock.note("outcome", attempt.device_id, outcome)
-        # What the hub does next is to send this command.
-        if outcome != SENT:
+        # What the hub does next is to queue or send this command.
+        if outcome not in (QUEUED, SENT):
             clock.cause = earlier
 
     def trace_observation(

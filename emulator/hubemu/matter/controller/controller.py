@@ -28,6 +28,7 @@ class Controller:
         self._outbox = Outbox(equipment)
         self._peers: dict[str, Peer] = {}
         self._followers: dict[str, Follower] = {}
+        self._lapsed: dict[str, str] = {}  # By address, the nodes not heard since.
         self._interests: dict[Hashable, Interest] = {}
         equipment.client.on_reports = self._on_reports
         equipment.client.on_lapse = self._on_lapse
@@ -86,6 +87,7 @@ class Controller:
             for ticket in list(peer.subscriptions):
                 self._end_subscription(peer, ticket, cause)
             peer.close()
+            self._lapsed.pop(peer.address, None)
 
     def renew_lost(self) -> None:
         for follower in self._followers.values():
@@ -168,6 +170,8 @@ class Controller:
 
     def _on_datagram(self, address: str, datagram: bytes) -> None:
         self._equipment.turns.heard(address)
+        if self._lapsed and (follower := self._followers.get(self._lapsed.pop(address, ""))):
+            follower.on_sign_of_life()
         self._equipment.stack.receive(address, datagram)
 
     def _on_record(self, record: Record) -> None:
@@ -191,6 +195,8 @@ class Controller:
         peer.doubt()
         self._end_subscription(peer, subscription.name, "The subscription has lapsed.")
         if subscription.name == FOLLOWING:
+            self._lapsed[peer.address] = peer.node
+            self._equipment.turns.lapsed(peer.address)
             self._followers[peer.node].on_lapse()
 
 

@@ -76,6 +76,11 @@ class Follower:
         self._stop_vouching()
         self.renew()
 
+    def on_sign_of_life(self) -> None:
+        """The first since a lapse. After a jump in time, that is its overdue keep-alive."""
+        if not (self.is_current or self._peer.is_outside):
+            self._prompt()
+
     def renew(self) -> None:
         if not self._attempting and self._line != PROMPT:
             self._restart(RENEW)
@@ -169,7 +174,7 @@ class Follower:
         about, endpoints = describe(told)
         interest, covers = self.interest, self.interest.covers(endpoints)
         if self._peer.is_outside:
-            covers = [with_shut_down(each) for each in covers]
+            covers = with_shut_down(covers)
         numbers = {endpoint["id"] for endpoint in endpoints}
         self._equipment.tickets.firmware().matter_described(self._peer.node, about, endpoints)
 

@@ -53,12 +53,11 @@ class Interest:
         return [(_per_cluster(attributes), few_events), ([_EVERYTHING], few_enough)]
 
 
-def with_shut_down(cover: Cover) -> Cover:
-    """Unless that would be the one path too many."""
-    attributes, events = cover
-    if len(attributes) + len(events) == GUARANTEED_PATHS:
-        return cover
-    return attributes, [*events, (None, *SHUT_DOWN)]
+def with_shut_down(covers: list[Cover]) -> list[Cover]:
+    """The last stays as it is too, if the event would be the one path too many."""
+    extended = [(attributes, [*events, (None, *SHUT_DOWN)]) for attributes, events in covers]
+    is_full = sum(map(len, covers[-1])) == GUARANTEED_PATHS
+    return [*extended, covers[-1]] if is_full else extended
 
 
 _Found = list[tuple[int, int, int]]

@@ -44,7 +44,8 @@ class Outbox:
 
     def add(self, peer: Peer, request: Request, work: Work, likeness: Hashable = None) -> None:
         """The work finishes its request, or raises. One `likeness` need not wait twice."""
-        request.made = self._equipment.clock.now
+        clock = self._equipment.clock
+        request.made, request.cause = clock.now, clock.cause
         entry = _Entry(request, work, likeness)
         queue = self._queues.get(peer.node)
         if queue is None:
@@ -95,6 +96,7 @@ class Outbox:
 
     async def _in_turn(self, peer: Peer, entry: _Entry) -> None:
         async with self._equipment.turns.take(REQUEST, peer.address):
+            self._equipment.clock.cause = entry.request.cause
             check_in_time(entry.request, self._equipment.clock.now)
             if not entry.request.over:
                 await entry.work()

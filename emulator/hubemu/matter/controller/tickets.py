@@ -19,14 +19,16 @@ PATH_BYTES = 12
 class Request:
     """Once it is `over`, the firmware hears no more of it."""
 
-    __slots__ = ("block", "made", "node", "over", "sent", "size", "ticket")
+    __slots__ = ("block", "cause", "made", "node", "over", "sent", "size", "ticket")
 
     def __init__(self, node: str, ticket: str, size: int, block: int | None) -> None:
         self.node = node
         self.ticket = ticket
         self.size = size
         self.block = block
-        self.made = 0  # Set when it is queued.
+        # Set when it is queued.
+        self.made = 0
+        self.cause: str | None = None
         self.over = False
         self.sent = False
 

@@ -19,9 +19,10 @@ RENEW = "renew"
 RETRY = "retry"
 
 _THREAD = "thread:"
-_ON_THREAD = {REQUEST: 4, COMMISSION: 3, PROMPT: 4, RENEW: 1, RETRY: 1}
+_ON_THREAD = {REQUEST: 4, COMMISSION: 3, PROMPT: 4, RENEW: 2, RETRY: 1}
 _ELSEWHERE = {REQUEST: 32, COMMISSION: 8, PROMPT: 16, RENEW: 8, RETRY: 4}
 _SILENCE = 200 * MS
+_LATE_REPORT = 30 * MS
 
 
 class Turns:
@@ -31,15 +32,18 @@ class Turns:
         self._timers = clock.timers("matter turns", lambda name, line: line.admit())
         self._lines: dict[tuple[str, bool], _Line] = {}
         self._held: dict[str, list[Turn]] = {}
+        self._clear_at = 0
 
     def take(self, work: str, address: str) -> "Turn":
         """For `async with`."""
-        on_thread = address.startswith(_THREAD)
-        line = self._lines.get((work, on_thread))
-        if line is None:
-            width = (_ON_THREAD if on_thread else _ELSEWHERE)[work]
-            line = self._lines[work, on_thread] = _Line(self._timers, width)
-        return Turn(line, address, self._held)
+        return Turn(self._line(work, address.startswith(_THREAD)), address, self._held)
+
+    def lapsed(self, address: str) -> None:
+        """Its late report may be on the way. Behind hundreds of those, live nodes look silent."""
+        if address.startswith(_THREAD):
+            self._clear_at = max(self._clear_at, self._timers.clock.now) + _LATE_REPORT
+            for work in (PROMPT, RENEW, RETRY):
+                self._line(work, on_thread=True).block_until(self._clear_at)
 
     def heard(self, address: str) -> None:
         for turn in self._held.get(address, ()):
@@ -48,6 +52,12 @@ class Turns:
 
     def close(self) -> None:
         self._timers.clear()
+
+    def _line(self, work: str, on_thread: bool) -> "_Line":
+        if (work, on_thread) not in self._lines:
+            width = (_ON_THREAD if on_thread else _ELSEWHERE)[work]
+            self._lines[work, on_thread] = _Line(self._timers, width)
+        return self._lines[work, on_thread]
 
 
 class Turn:
@@ -81,7 +91,7 @@ class Turn:
         try:
             await self.granted
         finally:
-            self.granted.set(None)  # If the task was cancelled, the line now passes it over.
+            self.granted.done = True  # If the task was cancelled, the line now passes it over.
 
 
 class _Line:
@@ -89,7 +99,7 @@ class _Line:
         self._timers = timers
         self._width = width
         self._waiting: deque[Turn] = deque()
-        self._counted_until: dict[Turn, int] = {}
+        self._counted_until: dict[Turn | int, int] = {}
         self._timer: object = None
 
     def join(self, turn: Turn) -> None:
@@ -110,6 +120,9 @@ class _Line:
 
     def count(self, turn: Turn) -> None:
         self._counted_until[turn] = self._timers.clock.now + _SILENCE
+
+    def block_until(self, time: int) -> None:
+        self._counted_until.update(dict.fromkeys(range(self._width), time))
 
     def leave(self, turn: Turn) -> None:
         self._counted_until.pop(turn, None)

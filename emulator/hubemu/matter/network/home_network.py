@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 WIFI = "wifi"
 THREAD = "thread"
 
+_CAUSES_KEPT = 1024
 _WIFI_LATENCY = 3 * MS
 _HUB = "02000000000a1718"
 
@@ -34,6 +35,8 @@ class HomeNetwork:
         self.hub = HubPort(self)
         self.devices: dict[str, DevicePort] = {}
         self.damage: list[Damage] = []
+        # The causes of datagrams that did not arrive, and may yet do so behind another effect's.
+        self._held_back: dict[bytes, str | None] = {}
         self._timers = clock.timers("wi-fi", lambda name, arrive: arrive())
 
     def plug_in(self, via: str, eui64: str, link: Link) -> "DevicePort":
@@ -61,9 +64,15 @@ class HomeNetwork:
         self, link: Link, direction: Direction, arrive: Callable[[bytes], None], datagram: bytes
     ) -> None:
         """Take a datagram over a device's link: at once, unless that is slow."""
-        now = self._timers.clock.now
-        delay = link.arrival(direction, now) - now
-        for each in link.carry(direction, datagram):
+        clock = self._timers.clock
+        delay, cause = link.arrival(direction, clock.now) - clock.now, clock.cause
+        arriving = link.carry(direction, datagram)
+        if datagram not in arriving:
+            self._held_back[datagram] = cause
+            if len(self._held_back) > _CAUSES_KEPT:
+                del self._held_back[next(iter(self._held_back))]
+        for each in arriving:
+            clock.cause = cause if each is datagram else self._held_back.get(bytes(each), cause)
             if delay:
                 self._timers.post("late datagram", delay, partial(arrive, each))
             else:

@@ -6,6 +6,7 @@ from hubemu.clock import MS, SECOND
 from hubemu.matter.controller import follower
 from hubemu_firmware.board import ACKNOWLEDGED, DROPPED
 from tests.emulator.matter.wire import Wire
+from tests.support import freshness
 
 from .bench import HUB, Bench
 
@@ -100,3 +101,12 @@ def test_nodes_that_come_back_together_are_not_interviewed_together(bench):
     assert len(bench.firmware.take("described")) == COUNT
     encrypted = [each for each in bench.wire.sent if each[2][1:3] != b"\0\0"]
     assert len(encrypted) - len(set(encrypted)) < COUNT // 4
+
+
+@pytest.mark.parametrize(("via", "count"), [("wifi", 20), ("thread", 150)])
+def test_settling_after_a_jump_renews_every_subscription(hub_factory, via, count):
+    lights = [{"name": f"Light {n}", "kind": "light", "via": via} for n in range(count)]
+    hub = hub_factory({"devices": lights}, clock="frozen", seed=0)
+    hub.jump(86400)
+    hub.settle()
+    assert set().union(*(freshness(hub, each) for each in hub.devices)) == {"known"}

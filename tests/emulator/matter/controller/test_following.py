@@ -180,11 +180,20 @@ def test_a_restart_that_is_announced_is_mended_within_seconds(bench, via):
     assert bench.clock.now - began < 3 * SECOND
 
 
-def test_a_node_that_says_it_shuts_down_lapses_at_once(bench, monkeypatch):
+def test_a_node_that_takes_only_three_paths_is_not_asked_for_its_shut_down(bench, monkeypatch):
+    device = bench.pair({1: plan("Dimmable Light")}, via="udp")
+    monkeypatch.setattr(reading, "MAX_PATHS", 3)
+    bench.follow(device)
+    bench.settle()
+    assert (1, LEVEL, 0) in dict(bench.firmware.values())
+
+
+@pytest.mark.parametrize("kind", ["On/Off Plug-in Unit", "Dimmable Light"])
+def test_a_node_that_says_it_shuts_down_lapses_at_once(bench, monkeypatch, kind):
     elements = {"BasicInformation": ["SerialNumber", "Leave", "ShutDown"]}
     polite = plan("Root Node", features={"NetworkCommissioning": ["WI"]}, elements=elements)
     monkeypatch.setattr(root, "plan", lambda via: polite)
-    device = bench.followed(via="udp")
+    device = bench.followed({1: plan(kind)}, via="udp")
     device.cluster("BasicInformation", 0).emit("ShutDown")
     bench.settle()
     assert bench.firmware.take("lapsed") == [(device.id,)]

@@ -90,7 +90,12 @@ def test_a_kind_is_the_same_on_every_link(hub_factory, kind):
         compare()
     for device in devices:
         carried_out = [(f"{each.capability}.{each.key}", each.value) for each in device.commands]
-        assert carried_out == steps(ACTIONS, kind)
+        expected = []
+        for name, value in steps(ACTIONS, kind):
+            expected.append((name, value))
+            if name == "fan.speed" and device.via != "zigbee":  # Matter has no one command for it.
+                expected.append(("fan.power", value > 0))
+        assert carried_out == expected
 
 
 def invoke(hub, device, cluster, command, tlv="1518", **options):
