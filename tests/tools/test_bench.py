@@ -12,6 +12,7 @@ from click.testing import CliRunner
 from hubemu_firmware.tlv import decode, encode
 from hubemu_tools.bench import matter_peers, peers
 from hubemu_tools.bench.command import bench
+from hubemu_tools.bench.day import live_a_day
 from hubemu_tools.bench.driver import Driver
 from hubemu_tools.bench.errors import BenchFailed
 from hubemu_tools.bench.lamp import LampSwitch
@@ -20,6 +21,7 @@ from hubemu_tools.bench.plug import NAME, Plug, kilobyte_report
 from hubemu_tools.bench.rows import ROWS
 from hubemu_tools.bench.scripts.decoding import time_decoding
 from tests.interop.peers import CHIP_PYTHON, NODE_MODULES, require
+from tests.support import events
 
 THREE = {"resultType": "complete", "content": [{"type": "text", "text": "3"}]}
 
@@ -125,6 +127,24 @@ def test_an_action_that_has_not_reached_the_lamp_ends_the_run(hub, monkeypatch):
     switch.toggle()
     with pytest.raises(BenchFailed, match="did not carry out"):
         switch.check()
+
+
+@pytest.mark.hub(clock="frozen")
+def test_a_day_has_all_its_hours_reports_and_actions(hub):
+    _, cursor = events(hub)
+    live_a_day(hub)
+    assert hub.now == pytest.approx(86400)
+    assert sum(len(device.commands) for device in hub.devices) == 200
+    assert events(hub)[1] >= cursor + 2200
+
+
+@pytest.mark.hub(clock="frozen")
+@pytest.mark.parametrize(
+    ("fault", "device"), [("offline", "Bedroom window"), ("ignores-commands", "Coffee maker")]
+)
+def test_a_day_with_a_report_or_an_action_missing_ends_the_run(hub, fault, device):
+    with hub.fault(fault, device), pytest.raises(BenchFailed, match=device):
+        live_a_day(hub)
 
 
 def test_a_wrong_reading_of_the_plug_ends_the_run(hub):

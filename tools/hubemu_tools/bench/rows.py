@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from . import matter_samplers, samplers
+from . import day, matter_samplers, samplers
 from .rig import Rig
 
 Side = Callable[[Rig], samplers.Sampler]
@@ -113,5 +113,12 @@ ROWS = (
         _CPU_MICROSECONDS,
         matter_samplers.our_decoding,
         (Peer("chip.tlv", matter_samplers.chip_decoding, 5),),
+    ),
+    Row(
+        "day",
+        "A day in the demo home: 2,000 reports, 200 actions, keep-alives on",
+        _MILLISECONDS,
+        day.emulated,
+        (Peer("Real time", day.real, 20_000),),
     ),
 )

@@ -31,7 +31,7 @@ def fresh_hub(rig: Rig) -> Sampler:
             if not read.is_right({"structuredContent": hub.call(read.tool, **read.arguments)}):
                 raise BenchFailed("A fresh hub gave a wrong reading of the lamp.")
 
-    return _after_one_unmeasured(lambda: cost_of(use_hub, perf_counter, rig))
+    return after_one_unmeasured(lambda: cost_of(use_hub, perf_counter, rig))
 
 
 def first_hub(rig: Rig) -> Sampler:
@@ -41,7 +41,7 @@ def first_hub(rig: Rig) -> Sampler:
         with rig.start(Program("A process with one hub", command)) as child:
             return float(child.read_line())
 
-    return _after_one_unmeasured(sample)
+    return after_one_unmeasured(sample)
 
 
 def hub_start(rig: Rig) -> Sampler:
@@ -53,7 +53,7 @@ def hub_start(rig: Rig) -> Sampler:
             Driver(hub.name, client.exchange, read).call()
             return perf_counter() - began
 
-    return _after_one_unmeasured(sample)
+    return after_one_unmeasured(sample)
 
 
 def python_start(rig: Rig) -> Sampler:
@@ -65,7 +65,7 @@ def python_start(rig: Rig) -> Sampler:
             Driver(server.name, server.exchange, peers.ADD).call()
             return perf_counter() - began
 
-    return _after_one_unmeasured(sample)
+    return after_one_unmeasured(sample)
 
 
 def lan_cpu(rig: Rig) -> Sampler:
@@ -128,7 +128,7 @@ def _warmed(driver: Driver, rig: Rig) -> Driver:
     return driver
 
 
-def _after_one_unmeasured(sample: Sampler) -> Sampler:
+def after_one_unmeasured(sample: Sampler) -> Sampler:
     sample()
     return sample
 
