@@ -1,0 +1,1 @@
+"""A suite that `test_parallel.py` runs in other processes."""
