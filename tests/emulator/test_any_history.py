@@ -1,93 +1,129 @@
-"""What holds after any sequence of actions, cuts, reboots and time."""
+"""What holds after any sequence of actions, faults, reboots and time. See also `make soak`."""
 
-from contextlib import suppress
+import shutil
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
 
+import pytest
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
-from hubemu import Hub, ToolError
-from tests.support import act, belief, fields, freshness, truth
+import hubemu_firmware
+from hubemu import keeper
+from hubemu.esp32.loader import load_folder
+from hubemu.faults import FAULTS
+from tests.emulator.history.chance import run_history
+from tests.emulator.history.rules import WEIGHTS, History
 
-KINDS = ("thermostat", "color-light", "plug", "lock", "climate")
-HOME = {"devices": [{"name": kind, "kind": kind} for kind in KINDS]}
-links = st.sampled_from(["uart", *KINDS])
+# Hypothesis takes each entry as often, and shrinks towards the first.
+RULES = [each for each, weight in WEIGHTS.items() for _ in range(1 + weight // 15)]
+QUICK = settings(max_examples=max(30, settings().max_examples // 10), stateful_step_count=100)
 
 
-class History(RuleBasedStateMachine):
-    """Each action sets another setpoint, so the thermostat's commands tell which ones ran."""
+class Histories(RuleBasedStateMachine):
+    history = None
 
-    def __init__(self):
-        super().__init__()
-        self.hub = Hub(HOME, seed=0, clock="frozen", boot_ms=2**32 - 20_000, ledger_size=4)
-        self.thermostat = self.hub.device("thermostat")
-        self.free = self.free_memory()
-        self.attempts = []
-        self.admitted = []
+    @initialize(data=st.data())
+    def boot(self, data):
+        self.history = History(lambda choices: data.draw(st.sampled_from(choices)))
+        self.is_sound = True
 
-    def free_memory(self):
-        memory = self.hub.call("alyt.memory")
-        return memory["internal"]["free"], memory["psram"]["free"]
-
-    @rule()
-    def prepare_an_action(self):
-        self.attempts.append((5 + len(self.attempts) / 4, self.hub.new_effect()))
-
-    @precondition(lambda self: self.attempts)
-    @rule(back=st.integers(0, 2))
-    def send_or_replay_it(self, back):
-        setpoint, effect = self.attempts[max(0, len(self.attempts) - 1 - back)]
-        with suppress(ToolError):
-            act(self.hub, self.thermostat, "thermostat.setpoint", setpoint, effect)
-            self.admitted.append(setpoint)
-
-    @rule(level=st.integers(0, 100))
-    def change_the_house(self, level):
-        self.hub.device("color-light").set("light", color={"h": level, "s": level})
-        self.hub.device("climate").set("sensor.humidity", value=level)
-        self.hub.device("plug").set("energy", voltage=100 + level)
-        self.thermostat.set("thermostat", mode=("heat", "cool")[level % 2])
-
-    @rule(kind=st.sampled_from(KINDS))
-    def refresh(self, kind):
-        fields(self.hub, self.hub.device(kind), refresh=True)
-
-    @rule(name=links, lost=st.sets(st.sampled_from(["from-hub", "to-hub"])))
-    def damage_a_link(self, name, lost):
-        link = self.hub.uart if name == "uart" else self.hub.device(name).link
-        link.fault = lambda direction, data: None if direction in lost else data
-
-    @rule(seconds=st.sampled_from([0.001, 0.005, 0.1, 6, 29, 700]))
-    def advance(self, seconds):
-        self.hub.advance(seconds)
-
-    @rule(seconds=st.sampled_from([10, 8000, 2**32 / 1000]))
-    def jump(self, seconds):
-        self.hub.jump(seconds)
-
-    @rule()
-    def settle(self):
-        self.hub.settle()
-
-    @rule()
-    def reboot(self):
-        self.hub.reboot()
-
-    @invariant()
-    def only_admitted_actions_run_once_and_in_order(self):
-        assert len(set(self.admitted)) == len(self.admitted)
-        remaining = iter(self.admitted)
-        assert all(command.value in remaining for command in self.thermostat.commands)
+    @rule(chosen=st.sampled_from(RULES))
+    def step(self, chosen):
+        self.is_sound = False
+        self.history.step(chosen)
+        self.is_sound = True
 
     def teardown(self):
-        with self.hub as hub:
-            for link in (hub.uart, *(device.link for device in hub.devices)):
-                link.mend()
-            hub.advance(3700)
-            hub.settle()
-            self.only_admitted_actions_run_once_and_in_order()
-            for device in hub.devices:
-                assert (belief(hub, device), freshness(hub, device)) == (truth(device), {"known"})
-            assert self.free_memory() == self.free
+        if self.history is not None:
+            with self.history.hub:
+                if self.is_sound:
+                    self.history.finish()
 
 
-TestHistory = History.TestCase
+def test_any_history():
+    run_state_machine_as_test(Histories, settings=QUICK)
+
+
+def test_chance_reaches_every_fault_refusal_and_outcome():
+    wanted = {f"fault {name}" for name in FAULTS} | {"carried out", "unproven", "dropped"}
+    wanted |= {"busy", "wrong_home", "wrong_epoch", "effect_expired", "effect_replayed"}
+    wanted |= {f"handle {state}" for state in ("pending", "active", "done", "failed", "cancelled")}
+    tally = Counter()
+    for seed in range(100):
+        tally += run_history(seed)[1]
+        if wanted <= tally.keys():
+            break
+    assert wanted - tally.keys() == set()
+
+
+def test_the_long_mode_counts_its_steps_and_follows_its_seed():
+    steps, tally = run_history(7)
+    command = [sys.executable, "-m", "tests.emulator.history", "--seed", "7", "--steps", "1"]
+    printed = subprocess.check_output(command, cwd=Path(__file__).parents[2], text=True)
+    _, *counts, summary = printed.splitlines()
+    assert summary.startswith(f"{steps:,} steps clean")
+    assert [line.split(maxsplit=1)[::-1] for line in counts] == [
+        [name, f"{count:,}"] for name, count in sorted(tally.items())
+    ]
+
+
+# The module, what is replaced by what, and the complaint.
+BUGS = {
+    "no replay check": ("effects", "if first_use is not None:", "if False:", "replay was admitted"),
+    "a wrap-unsafe comparison": (
+        "effects",
+        "alive = now - made_ms <= _LIFE_MS",
+        "alive = counter <= now % _WRAP_MS <= counter + _LIFE_MS",
+        "live ID got effect_expired",
+    ),
+    "a command that is queued twice": (
+        "control",
+        "        self._board.log(",
+        "        self._drivers[device.protocol].write(device, field, value, effect_id)\n"
+        "        self._board.log(",
+        "ran twice|Misreported",
+    ),
+    "a command that is queued before its ID is checked": (
+        "effects",
+        "        entry = self._reserve(epoch, effect_id)\n",
+        "        done = act()\n"
+        "        act = lambda: done\n"
+        "        self.allows_sending = lambda effect_id: True\n"
+        "        entry = self._reserve(epoch, effect_id)\n",
+        "ran without admission",
+    ),
+    "admission taken for completion": (
+        "control",
+        "        self._board.log(",
+        "        seen = self._drivers[device.protocol]._observations\n"
+        "        [seen.report(each, value) for each in seen.of(device) if each.field is field]\n"
+        "        self._board.log(",
+        "never reported",
+    ),
+    "a handle's buffer that is never freed": (
+        "matter_handles",
+        "self._board.heap.free(handle.block)",
+        "pass",
+        "baseline",
+    ),
+}
+
+
+@pytest.mark.parametrize("bug", BUGS)
+def test_a_planted_bug_is_caught(bug, tmp_path, monkeypatch):
+    module, sound, buggy, complaint = BUGS[bug]
+    folder = shutil.copytree(Path(hubemu_firmware.__file__).parent, tmp_path / "firmware")
+    source = (folder / f"{module}.py").read_text()
+    assert source.count(sound) == 1
+    (folder / f"{module}.py").write_text(source.replace(sound, buggy))
+    monkeypatch.setattr(keeper, "stock_image", lambda: load_folder(folder))
+
+    until_caught = settings(
+        QUICK, max_examples=500, phases=[Phase.generate], report_multiple_bugs=False
+    )
+    with pytest.raises(AssertionError, match=complaint):
+        run_state_machine_as_test(Histories, settings=until_caught)
