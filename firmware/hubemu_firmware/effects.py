@@ -26,7 +26,7 @@ class Epoch:
 
     def __init__(self, board: "Board") -> None:
         self._board = board
-        self._start_ms = board.now_ms()
+        self._start_ms = self._rolled_ms = board.now_ms()
         self._name = board.random(8).hex()
         self._previous_name: str | None = None
 
@@ -34,6 +34,7 @@ class Epoch:
         wraps = (self._board.now_ms() - self._start_ms) // _WRAP_MS
         if wraps:
             self._start_ms += wraps * _WRAP_MS
+            self._rolled_ms = self._start_ms
             self._previous_name = self._name if wraps == 1 else None
             self._name = self._board.random(8).hex()
         return self._name
@@ -50,7 +51,7 @@ class Epoch:
         alive = now - made_ms <= _LIFE_MS
         if name != current:
             # An ID made just before the epoch rolled over still gets its full life.
-            if not (name == self._previous_name and alive and made_ms < self._start_ms):
+            if not (name == self._previous_name and alive and made_ms < self._rolled_ms):
                 raise Refusal(
                     "wrong_epoch",
                     "The hub has a new epoch, as after a reboot. Check the device's state, and"

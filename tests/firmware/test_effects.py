@@ -148,6 +148,17 @@ def test_a_setpoint_does_not_go_to_a_mode_that_was_never_taken(hub):
     assert written == [0x12]
 
 
+def test_a_backdated_id_does_not_cut_short_one_from_before_the_rollover(hub, lamp):
+    hub.jump(2**32 / 1000 - 5)
+    old = hub.new_effect()
+    hub.advance(10)
+    epoch = hub.new_effect()["epoch"]
+    assert epoch != old["epoch"]
+    backdated = {"epoch": epoch, "effectId": epoch + old["effectId"][len(epoch) :]}
+    for effect in (backdated, old):
+        assert act(hub, lamp, "light.power", True, effect)["status"] == "admitted"
+
+
 def test_a_reboot_ends_the_epoch(hub, lamp):
     old = hub.new_effect()
     hub.reboot()
