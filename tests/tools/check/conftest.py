@@ -1,4 +1,3 @@
-
 import pytest
 
 from hubemu.lan import connection, messages

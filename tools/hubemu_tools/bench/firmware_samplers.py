@@ -13,7 +13,7 @@ from hubemu_tools.lan_client import LanClient
 
 from .errors import BenchFailed
 from .rig import Rig, address_of, hubctl
-from .samplers import Sampler, _after_one_unmeasured
+from .samplers import Sampler, after_one_unmeasured
 
 _POLL_SECONDS = 0.02
 _PATIENCE_SECONDS = 30
@@ -74,7 +74,7 @@ def build(rig: Rig) -> Sampler:
             raise BenchFailed("The image that was built lacks the edit.")
         return spent
 
-    return _after_one_unmeasured(sample)
+    return after_one_unmeasured(sample)
 
 
 def flash(rig: Rig) -> Sampler:
@@ -90,7 +90,7 @@ def flash(rig: Rig) -> Sampler:
         hub.check_reply()
         return spent
 
-    return _after_one_unmeasured(sample)
+    return after_one_unmeasured(sample)
 
 
 def edit_to_reply(rig: Rig) -> Sampler:
@@ -108,7 +108,7 @@ def edit_to_reply(rig: Rig) -> Sampler:
         hub.check_reply()
         return spent
 
-    return _after_one_unmeasured(sample)
+    return after_one_unmeasured(sample)
 
 
 def _run(rig: Rig, *arguments: str) -> None:
