@@ -116,6 +116,8 @@ def reach_and_restart_the_hub(hub, api):
     [lamp] = api("world/compare", device=LAMP)["devices"]
     assert {each["freshness"] for each in lamp["fields"]} == {"unknown"}
     api("hub/save")
+    with hub.fault("power-cut"):
+        assert "no power" in api.failure("hub/reboot")["message"]
 
 
 def move_time(hub, api):

@@ -278,3 +278,10 @@ def test_a_hub_that_refuses_to_show_the_lamp_is_named_as_the_cause(stored_hub, h
     outcome = hubctl("check", "--operate", "Hall light")
     assert outcome.status == 1
     assert "refused a read: busy. Nothing was operated." in outcome.err
+
+
+def test_operating_fails_if_no_rule_for_actions_could_be_tried(make_hub, hubctl, doctor):
+    hub, doctor.treat = make_hub(), replacing(b'"readOnlyHint":true', b'"readOnlyHint":false')
+    outcome = hubctl("check", "--port", hub.port, "--operate", LAMP)
+    assert (outcome.status, hub.effects) == (1, [])
+    assert "No rule for actions could be tried" in outcome.complaint()

@@ -1,7 +1,7 @@
 import click
 
 from .. import options
-from ..check.runner import DIFFERS, FAIL, Report, check_hub
+from ..check.runner import DIFFERS, FAIL, SKIPPED, Report, check_hub
 from ..output import note, print_json, print_table, say
 from ..target import choose_target
 
@@ -51,7 +51,7 @@ def check(
         print_json(report.as_dict())
     else:
         _print(report)
-    status, complaint = _conclusion(report, strict)
+    status, complaint = _conclusion(report, strict, operate is not None)
     if status:
         note(complaint)
         click.get_current_context().exit(status)
@@ -73,7 +73,7 @@ def _print(report: Report) -> None:
     say("", ", ".join(f"{result}: {count}" for result, count in report.counts.items()))
 
 
-def _conclusion(report: Report, strict: bool) -> tuple[int, str]:
+def _conclusion(report: Report, strict: bool, operates: bool) -> tuple[int, str]:
     if report.lamp is not None and report.lamp.may_be_changed:
         return NOT_PUT_BACK, report.lamp.warning
     failed, differing = (
@@ -84,6 +84,9 @@ def _conclusion(report: Report, strict: bool) -> tuple[int, str]:
         return RULE_BROKEN, f"The hub breaks these rules: {failed}."
     if report.hub_was_lost:
         return UNFINISHED, "The hub stopped answering before the check was finished."
+    on_actions = [each for each in report.findings if each.rule.operates]
+    if operates and all(each.result == SKIPPED for each in on_actions):
+        return UNFINISHED, f"No rule for actions could be tried: {on_actions[0].detail}."
     if strict and differing:
         return GUESS_WRONG, f"The hub differs from these guesses of ours: {differing}."
     return 0, ""

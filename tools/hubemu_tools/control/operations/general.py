@@ -4,7 +4,7 @@ from typing import Annotated
 
 import msgspec
 
-from hubemu import Hub
+from hubemu import Hub, HubError
 
 from .base import Json, Operation, Result
 from .clock import Clock, clock_of
@@ -76,6 +76,8 @@ class HubReboot(Operation):
     """Restart the ESP32, which drops its clients and starts a new epoch."""
 
     def run(self, hub: Hub) -> Clock:
+        if any(fault.name == "power-cut" for fault in hub.faults):
+            raise HubError("The hub has no power. It boots when the fault power-cut ends.")
         hub.reboot()
         return clock_of(hub)
 
