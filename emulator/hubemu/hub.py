@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from .core import refuse_if_real
 from .device import Device
-from .errors import HubError, SnapshotError
+from .errors import HomeError, HubError, SnapshotError
 from .esp32.loader import given_image
 from .esp32.resets import SOFTWARE
 from .esp32.settings import McpSupport, Settings
@@ -25,7 +25,7 @@ from .link import Link
 from .loop import private_loop, shared_loop
 from .matter_hub import HubMatter, HubThread
 from .mcp_client import effect_identity
-from .spelling import choose
+from .spelling import choose, shown
 from .state_folder import Address, StateFolder
 from .stored_hub import StoredHub
 from .world import World
@@ -194,6 +194,8 @@ class Hub:
 
     def device(self, name_or_id: str) -> Device:
         ids = self._world.house.ids_by_name
+        if not isinstance(name_or_id, str):
+            raise HomeError(f"A device is given by its name or ID, not {shown(name_or_id)}.")
         if name_or_id in self._world.house.by_id and name_or_id not in ids:
             return self._handle(name_or_id)
         if name_or_id not in ids:

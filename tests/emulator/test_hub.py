@@ -221,3 +221,9 @@ def test_fixtures_and_markers_work_in_a_users_project(pytester):
                 seen[0].settle()
     """)
     pytester.runpytest_subprocess("--strict-markers").assert_outcomes(passed=2)
+
+
+@pytest.mark.parametrize("name", [[1], {}, None, 1])
+def test_a_device_is_named_by_text(hub, name):
+    with pytest.raises(HubError, match="by its name or ID"):
+        hub.device(name)
