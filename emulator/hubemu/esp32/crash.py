@@ -65,6 +65,11 @@ def hang(entry: str, places: list[Place], seconds: float) -> Crash:
     return Crash(WATCHDOG.name, entry, places, text)
 
 
+def wrong_answer(entry: str, answer: object, wanted: type) -> Crash:
+    text = f"TypeError: {entry} returned {type(answer).__name__}, not {wanted.__name__}"
+    return Crash(PANIC.name, entry, [], text)
+
+
 def panic(entry: str, error: BaseException) -> Crash | None:
     """None if the error is not the firmware's, but the emulator's or that of a user's hook."""
     steps: list[TracebackType] = []
@@ -72,6 +77,10 @@ def panic(entry: str, error: BaseException) -> Crash | None:
     while step is not None:
         steps.append(step)
         step = step.tb_next
+    if isinstance(error, KeyboardInterrupt) and not (
+        is_firmware(steps[-1].tb_frame) and _was_raised(steps[-1])
+    ):
+        return None
     ours = [step for step in steps if is_firmware(step.tb_frame)]
     beyond = steps[steps.index(ours[-1]) + 1 :] if ours else steps
     for step in beyond if not isinstance(error, RecursionError) else ():
@@ -98,9 +107,13 @@ def _described(error: BaseException, origin: TracebackType) -> str:
     name, code = type(error).__name__, origin.tb_frame.f_code
     if not error.args:
         return name
-    was_raised = code.co_code[origin.tb_lasti] == opmap["RAISE_VARARGS"]
-    if isinstance(error, _DISCREET) and not was_raised:
+    if isinstance(error, _DISCREET) and not _was_raised(origin):
         return f"{name}: {error}"
     if all(type(each) is str and each in code.co_consts for each in error.args):
         return f"{name}: {', '.join(error.args)}"
     return f"{name} (its text is not shown, as it may quote data)"
+
+
+def _was_raised(origin: TracebackType) -> bool:
+    """By a `raise` statement, and not by the interpreter."""
+    return origin.tb_frame.f_code.co_code[origin.tb_lasti] == opmap["RAISE_VARARGS"]

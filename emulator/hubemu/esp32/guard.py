@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..errors import HubError
-from .crash import Crash, FirmwareCrashed, hang, panic
+from .crash import Crash, FirmwareCrashed, hang, panic, wrong_answer
 from .watchdog import Bite, Watchdog
 
 _CALLBACKS = frozenset(
@@ -27,6 +27,15 @@ _CALLBACKS = frozenset(
         "matter_finished",
     }
 )
+# What the chip goes on to use. Any other answer would fail there, far from its cause.
+_ANSWERS: dict[str, tuple[type, ...]] = {
+    "mcp_request": (bytes,),
+    "installed": (dict,),
+    "device_info": (dict,),
+    "services": (list, tuple),
+    "entities": (list, tuple),
+    "entity_state": (tuple, list, type(None)),
+}
 # What stands for the answer of firmware that has stopped. Any other call is refused.
 _SILENCE: dict[str, Callable[[], object]] = {
     "installed": dict,
@@ -51,7 +60,7 @@ class Guard:
     def start(self, boot: Callable[..., object], *arguments: object) -> Crash | None:
         try:
             self._app = self._watchdog.run(boot, arguments)
-        except (Exception, SystemExit, Bite) as error:
+        except BaseException as error:
             return self._crash_from("boot", error)
         return None
 
@@ -61,15 +70,18 @@ class Guard:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or not callable(getattr(self._app, name, callable)):
             return getattr(self._app, name)
-        watchdog = self._watchdog
+        watchdog, wanted = self._watchdog, _ANSWERS.get(name, (object,))
 
         def enter(*arguments: object) -> object:
             if self._app is None:
                 return _silence(name, HubError(self._why_stopped))
             is_nested = watchdog.thread is not None  # A user's hook has called the hub.
             try:
-                return watchdog.run(getattr(self._app, name), arguments)
-            except (Exception, SystemExit, Bite) as error:
+                answer = watchdog.run(getattr(self._app, name), arguments)
+                if isinstance(answer, wanted):
+                    return answer
+                crash = wrong_answer(name, answer, wanted[0])
+            except BaseException as error:
                 if is_nested and isinstance(error, Bite):
                     raise
                 crash = self._crash_from(name, error)
