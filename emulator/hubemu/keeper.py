@@ -4,8 +4,11 @@ import os
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
 from random import Random, SystemRandom
 from typing import TYPE_CHECKING, Any
+
+from hubemu_firmware.board import LOG_WARNING
 
 from .core import Core
 from .errors import HubError
@@ -18,7 +21,15 @@ from .identity import Identity
 from .lan_port import LanPort
 from .loop import LoopThread
 from .matter.trust import Trust
-from .provenance import COPIED, PRIVATE, REAL, check_never_real, drop_matter_keys
+from .provenance import (
+    COPIED,
+    PRIVATE,
+    REAL,
+    check_never_real,
+    drop_flashed_test_keys,
+    drop_matter_keys,
+    label_keys,
+)
 from .stored_hub import StoredHub
 from .template import Template, cached_template, copy_of, prepare
 from .world import World
@@ -76,6 +87,8 @@ class Keeper:
         random = Random(origin)
         lan = LanPort(loop, self._identity(key))
         world = self._world(home, settings, template, random, lan)
+        if goes_real:
+            world.esp32.after_mount = partial(drop_flashed_test_keys, world.esp32)
         self._core = Core(world, loop, lan, random, goes_real)
         return self._core
 
@@ -161,12 +174,19 @@ class Keeper:
         saved = copy_of(template)
         expected = saved["ram"]["expected"] if "ram" in saved else ()
         world = World(home, self._image, settings, saved, random, lan, self._trust)
+        if template.warning is not None:
+            world.esp32.board.log(LOG_WARNING, "pairing", template.warning)
         if world.esp32.running:
             world.check_installed(expected, "does not fit in the hub's PSRAM")
+        world.esp32.before_download = self._label_keys
         if self._stored is not None:
             world.esp32.flash.sync = self._sync_flash
             world.esp32.flash.on_change = self._sync_soon
         return world
+
+    def _label_keys(self) -> None:
+        """A seed's keys are no more secret than a snapshot's."""
+        label_keys(self._core.world.esp32, COPIED if self._trust is None else self._provenance)
 
     def _write(self, world: World | None, provenance: str) -> None:
         """A change of provenance keeps the gate until it is on disk, so no sync can undo it."""

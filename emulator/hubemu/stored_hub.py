@@ -7,7 +7,7 @@ from .esp32.loader import Image
 from .esp32.settings import Settings
 from .home.description import Home, HomeSource, as_document, load_home
 from .matter.trust import Trust
-from .provenance import COPIED, PRIVATE, PROVENANCES, drop_matter_keys, evident_provenance
+from .provenance import PRIVATE, PROVENANCES, drop_stored_test_keys, evident_provenance
 from .state_folder import StateFolder
 from .template import Template, prepare
 from .world import World
@@ -48,8 +48,8 @@ class StoredHub:
         if stored is None:
             return home, prepare(home, image, ezsp_version, None, trust, settings.flash_bytes)
         with self.folder.damage_in("world.cbor"):
-            if goes_real and self.provenance == COPIED:
-                drop_matter_keys(stored["world"])
+            if goes_real:
+                drop_stored_test_keys(stored["world"], self.provenance)
             return home, prepare(home, image, ezsp_version, stored["world"], trust)
 
     def encode(self, world: World, provenance: str) -> bytes:

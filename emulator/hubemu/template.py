@@ -6,7 +6,9 @@ from functools import lru_cache
 from random import Random
 from typing import Any
 
+from .errors import HubError
 from .esp32 import stored_flash
+from .esp32.crash import FirmwareCrashed
 from .esp32.flash.nvs import Nvs
 from .esp32.flash.partitions import DEFAULT_FLASH_SIZE, BadTable, Partition
 from .esp32.loader import Image
@@ -21,7 +23,8 @@ from .world import World
 class Template:
     """What `World.save` gave. NVS is mounted here, once for all copies."""
 
-    def __init__(self, saved: Saved) -> None:
+    def __init__(self, saved: Saved, warning: str | None = None) -> None:
+        self.warning = warning  # For the console of each copy.
         self.flash = stored_flash.restore(saved["flash"])
         self.nvs: Nvs | None = None
         with suppress(BadTable):  # Then nothing runs that could use it.
@@ -55,15 +58,31 @@ def prepare(
 ) -> Template:
     """Boot, pair and settle. Returns a template that `copy_of` can use any number of times."""
     settings = Settings(ezsp_version=ezsp_version, flash_bytes=flash_bytes)
-    saved = None if stored is None else _unpacked(stored, image)
-    if saved is not None:
-        stored_flash.refurbish(saved["flash"])
-    world = World(home, image, settings, saved, Random(0), Unplugged(), trust)
-    with closing(world):
-        # A stored hub whose app cannot boot must still start, to be flashed again.
-        if stored is None or world.esp32.running:
-            world.install()
-        return _template_of(world)
+
+    def switched_on(stored: Saved | None) -> World:
+        saved = None if stored is None else _unpacked(stored, image)
+        if saved is not None:
+            stored_flash.refurbish(saved["flash"])
+        return World(home, image, settings, saved, Random(0), Unplugged(), trust)
+
+    untouched = marshal.dumps(stored)
+    with closing(switched_on(stored)) as world:
+        # A stored hub whose app cannot boot, or crashes, must still start, to be flashed again.
+        try:
+            if stored is None or world.esp32.running:
+                world.install()
+            template = _template_of(world)
+            if stored is not None and world.esp32.image is not image:
+                # Firmware that was flashed has never had to go on from what it retained.
+                World(home, image, settings, copy_of(template), Random(0), Unplugged()).close()
+            return template
+        except HubError as error:
+            cause = _firmware_fault(world, error)
+            if stored is None or not image.is_stock or cause is None:
+                raise
+    # Firmware that crashed knew no devices, so they may have been reset as strays.
+    with closing(switched_on(marshal.loads(untouched))) as world:
+        return Template(world.save(ram=False), f"Nothing new was paired. {cause}")
 
 
 def power_cycled(home: Home, image: Image, ezsp_version: int, stored: Saved) -> Template:
@@ -90,6 +109,12 @@ def copy_of(template: Template) -> Saved:
 def _template_of(world: World) -> Template:
     """Where no app runs, each copy tries to boot, and so shows why it cannot."""
     return Template(world.save(ram=world.esp32.running is not None))
+
+
+def _firmware_fault(world: World, error: Exception) -> str | None:
+    if world.esp32.crashes:
+        return f"The firmware crashed: {world.esp32.crashes[0].summary}."
+    return str(error) if isinstance(error, FirmwareCrashed) else None
 
 
 def _unpacked(stored: Saved, image: Image) -> Saved:

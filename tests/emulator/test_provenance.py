@@ -6,11 +6,15 @@ import cbor2
 import pytest
 
 from hubemu import Hub, HubError, SnapshotError
+from hubemu.esp32.flash import partitions
 from hubemu.esp32.storage import mount
 from hubemu.esp32.stored_flash import restore
 from hubemu.matter import attestation
 from hubemu.matter.network import udp
 from hubemu.state_folder import StateFolder
+from hubemu_tools.flasher.client import LoaderClient
+from hubemu_tools.flasher.ports import connect
+from tests.emulator.serial_port.support import is_up, wait_until
 from tests.support import act, belief, truth
 
 HOME = {
@@ -21,6 +25,7 @@ HOME = {
     ]
 }
 REAL = {"matter_interface": "quiet"}
+NVS = partitions.find(partitions.default_table(), partitions.DATA, partitions.NVS)
 
 
 @pytest.fixture(autouse=True)
@@ -134,3 +139,47 @@ def test_a_snapshot_holds_neither_the_lan_key_nor_a_users_attestation_key(tmp_pa
     with Hub(snapshot=snapshot) as copy:
         copy.matter.remove("Lamp")
         assert copy.matter.pair(copy.device("Lamp").setup_code)
+
+
+def over_the_port(hub, dump=None):
+    """Write a `dump` to NVS, and read back its first pages."""
+    with connect(hub.serial_port.name) as connection, LoaderClient(connection) as chip:
+        if dump is not None:
+            chip.erase(NVS.offset, NVS.size)
+            chip.write(NVS.offset, dump)
+        dump = chip.read(NVS.offset, 0x8000)
+    wait_until(lambda: is_up(hub))
+    return dump
+
+
+def fabric_in(folder):
+    return mount(restore(stored(folder)["world"]["flash"])).get("matter", "fabric")
+
+
+@pytest.mark.parametrize("target", [{}, REAL], ids=["later", "at once"])
+@pytest.mark.parametrize("source", ["seed", "snapshot"])
+def test_a_dump_brings_no_test_keys_to_a_real_network(tmp_path, source, target):
+    with Hub(HOME, state=tmp_path / "a" if source == "snapshot" else None) as hub:
+        if source == "snapshot":
+            hub.snapshot()
+        dump, test_fabric = over_the_port(hub), hub._world.esp32.nvs.get("matter", "fabric")
+    with Hub(HOME, state=tmp_path / "b", **target) as hub:
+        over_the_port(hub, dump)
+    assert (fabric_in(tmp_path / "b") == test_fabric) == (not target)
+    with Hub(state=tmp_path / "b", **REAL) as hub:
+        assert all(belief(hub, device) == truth(device) for device in hub.devices)
+    assert fabric_in(tmp_path / "b") not in (None, test_fabric)
+
+
+def test_a_dump_of_a_real_hub_is_a_backup_but_gets_into_no_snapshot(tmp_path):
+    with Hub(HOME, state=tmp_path / "a", **REAL) as hub:
+        dump = over_the_port(hub)
+    with Hub(HOME) as hub:
+        over_the_port(hub, dump)
+        assert over_the_port(hub) == dump
+        with pytest.raises(SnapshotError, match="real network"):
+            hub.snapshot()
+    with Hub(HOME, state=tmp_path / "b", **REAL) as hub:
+        over_the_port(hub, dump)
+    Hub(state=tmp_path / "b", **REAL).close()
+    assert fabric_in(tmp_path / "b") == fabric_in(tmp_path / "a")

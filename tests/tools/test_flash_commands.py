@@ -258,3 +258,7 @@ def test_run_offers_the_port_and_what_is_flashed_outlives_a_kill(spawn, hubctl, 
     assert url.startswith("socket://127.0.0.1:")
     assert hubctl("call", "alyt.second").status == 0
     assert hubctl("erase-flash", "--serial", url, "--json").json() == {"bytes": 2**23}
+
+
+def test_a_fresh_hub_has_nothing_to_restore(hub, hubctl, folder):
+    assert hubctl("flash", folder, "--json").json()["restored"] == []

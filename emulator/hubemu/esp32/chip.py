@@ -1,5 +1,6 @@
 """The ESP32 across its resets: its flash and console, and the board and firmware of each boot."""
 
+import marshal
 from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, cast
@@ -59,6 +60,8 @@ class Esp32:
         self.crashes: deque[Crash] = deque(maxlen=KEPT_CRASHES)
         self.on_crash: list[Callable[[Crash], None]] = []
         self.on_stop: list[Callable[[], None]] = []
+        self.before_download: Callable[[], None] = lambda: None
+        self.after_mount: Callable[[Nvs], None] = lambda nvs: None
         # Staged faults, which outlast a reboot. Those on the heap also take what a client frees.
         self.on_boot: list[Callable[[], None]] = []
         self.on_hang_up: list[Callable[[], None]] = []
@@ -116,6 +119,7 @@ class Esp32:
     def enter_download_mode(self) -> None:
         if self.powered:
             self._stop()
+            self.before_download()
             self.downloading = True
             self._print_banner(resets.RESET_PIN, "0x0 (DOWNLOAD(USB/UART0))")
             self.console.write("waiting for download")
@@ -140,10 +144,13 @@ class Esp32:
     def save_ram(self) -> dict[str, Any]:
         if self.running is None:
             return {"partition": None}
+        retained = self.firmware.retain()
+        if not self.running.image.is_stock:
+            _require_plain(retained)
         return {
             "partition": list(self.running.partition),
             "console": self.console.save(),
-            "firmware": self.firmware.retain(),
+            "firmware": retained,
             "radio": self.board.radio.save(),
             "zigbee": self.board.zigbee.save(),
             "thread": self.board.thread.save(),
@@ -216,6 +223,7 @@ class Esp32:
         except (BadTable, BadImage) as error:
             self._halt(str(error))
             return None
+        self.after_mount(nvs)
         if self._crashed_in_a_row.count(running) >= BOOT_LOOP_CRASHES:
             times = f"{running.partition.label} crashed {BOOT_LOOP_CRASHES} times in a row"
             self._halt(f"{times}: {self.crashes[-1].summary}.")
@@ -277,6 +285,13 @@ class Esp32:
         self.console.restart()
         self.console.write(_ROM_BANNER)
         self.console.write(f"rst:{reason.rom_code},boot:{mode}")
+
+
+def _require_plain(retained: Any) -> None:
+    try:
+        marshal.dumps(retained)
+    except ValueError:
+        raise FirmwareCrashed("The firmware's retain() gave more than plain data.") from None
 
 
 def _reason_for(crash: Crash) -> Reason:

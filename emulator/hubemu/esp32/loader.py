@@ -24,6 +24,7 @@ from ..firmware_image.sources import (
 )
 from .code import compiled
 from .crash import MARK, MODULE_PREFIX
+from .stored_flash import stock_backing
 from .strict_json import StrictJson
 from .watchdog import current_console, stop_if_bitten
 
@@ -57,11 +58,11 @@ class Image:
 
     @property
     def data(self) -> bytes:
-        return self._data or _stock_bytes()
+        return self._data or stock_backing()
 
     def backing(self) -> bytes:
         """What a backed region of flash holds on a hub that was given this image."""
-        return _stock_bytes() if self.is_signed else self.data
+        return stock_backing() if self.is_signed else self.data
 
     def boot(self, board: "Board", retained: dict[str, Any] | None) -> "Firmware":
         modules = self.modules if self.is_stock else Modules(self._sources, self._folder)
@@ -175,12 +176,6 @@ def _signed(data: bytes) -> Image:
 
     image = parse(data)
     return Image(image.modules, None, data, f"{image.project} {image.version}")
-
-
-def _stock_bytes() -> bytes:
-    from ..firmware_image.builder import stock_bytes
-
-    return stock_bytes()
 
 
 def _print(*values: object, sep: str = " ", **_: object) -> None:

@@ -15,7 +15,7 @@ from .storage import APP, MATTER, ZIGBEE
 _PUBLIC_KEYS = {
     APP: r"home|(device|node)\.[0-9]{8}",
     ZIGBEE: r"[0-9a-f]{4}",
-    MATTER: r"last node|node [0-9a-f]+",
+    MATTER: r"provenance|last node|node [0-9a-f]+",
 }
 
 

@@ -38,7 +38,7 @@ def refurbish(flash: Flash) -> None:
     if apps and not any(
         flash.is_backed(each.offset) or flash.written(each.offset, SECTOR) for each in apps
     ):
-        flash.back(apps[0].offset, apps[0].size, _stock_bytes)
+        flash.back(apps[0].offset, apps[0].size, stock_backing)
 
 
 def install(flash: Flash, image: "Image") -> None:
@@ -75,7 +75,7 @@ def restore(saved: dict[str, Any]) -> Flash:
     """Where the stock image was, the installed release's now is."""
     if type(saved["size"]) is not int or saved["size"] not in FLASH_SIZES:
         raise ValueError("unknown flash size")
-    return Flash.restore(saved, _stock_bytes)
+    return Flash.restore(saved, stock_backing)
 
 
 def from_format_1(namespaces: dict[str, dict[str, bytes]]) -> dict[str, Any]:
@@ -105,7 +105,8 @@ def _factory_flash(size: int) -> Flash:
     return flash
 
 
-def _stock_bytes() -> bytes:
+def stock_backing() -> bytes:
+    """Most hubs never read it, and so never load the builder."""
     from ..firmware_image.builder import stock_bytes
 
     return stock_bytes()

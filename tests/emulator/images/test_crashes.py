@@ -1,3 +1,4 @@
+import _thread
 import asyncio
 import sys
 import threading
@@ -290,3 +291,63 @@ def test_the_watchdog_ends_a_hang_in_a_timer_of_a_running_clock(hub_factory, tmp
         assert restarted.wait(30)
     assert crashes[0].entry == "on_timer"
     assert hub.call("alyt.enumerate")["total"] == 1
+
+
+@pytest.mark.hub_crashes
+@pytest.mark.parametrize(
+    ("code", "shown"),
+    [
+        *(
+            (f"App.{entry} = lambda *_: 1 / 0", "ZeroDivisionError")
+            for entry in ("zigbee_up", "zigbee_attributes", "installed", "provision", "retain")
+        ),
+        ("App.retain = lambda _: {'odd': 1}", "crashed as it was copied: KeyError"),
+        ("App.retain = lambda app: {'app': app}", "more than plain data"),
+    ],
+)
+def test_a_stored_hub_whose_firmware_crashes_starts_to_be_flashed(
+    hub_factory, tmp_path, code, shown
+):
+    with hub_factory(state=tmp_path / "state") as hub:
+        burn(hub, image(code))
+    hub = hub_factory(state=tmp_path / "state")
+    hub.settle()
+    assert shown in hub.console
+    burn(hub, image())
+    assert booted(hub) == "factory"
+    act(hub, hub.device("Lamp"), "light.brightness", 42)
+    hub.settle()
+    assert belief(hub, hub.device("Lamp"))["light.brightness"] == 42
+
+
+@pytest.mark.parametrize("error", ["BaseException", "GeneratorExit", "KeyboardInterrupt"])
+async def test_whatever_the_firmware_raises_is_a_panic(hub_whose_tool, error):
+    hub = hub_whose_tool(f"raise {error}()")
+    client, service, dropped = await connected(hub)
+    with hub.expect_crash() as crashes:
+        await client.execute_service(service, {"request": RUN})
+        await asyncio.wait_for(dropped.wait(), 5)
+    assert [crash.error for crash in crashes] == [error]
+    assert hub.call("alyt.memory")
+
+
+def test_ctrl_c_in_the_firmware_is_no_panic(hub_whose_tool):
+    hub = hub_whose_tool("while True: pass")
+    threading.Timer(0.1, _thread.interrupt_main).start()
+    with pytest.raises(KeyboardInterrupt):
+        hub.call("test.run")
+    assert not hub.crashes
+
+
+@pytest.mark.parametrize("entry", ["mcp_request", "services", "entities", "device_info"])
+async def test_a_forgotten_return_is_a_panic(hub, entry):
+    burn(hub, image(f"App.{entry} = lambda *_: None"))
+    booted(hub)
+    with hub.expect_crash() as crashes, suppress(api.APIConnectionError):
+        client, service, dropped = await connected(hub)
+        if entry == "device_info":
+            await client.device_info()
+        if entry == "mcp_request":
+            await client.execute_service(service, {"request": RUN})
+        await asyncio.wait_for(dropped.wait(), 5)
+    assert crashes[0].error.startswith(f"TypeError: {entry} returned NoneType, not ")

@@ -34,6 +34,9 @@ class Records:
     def fabric(self) -> dict[str, Any] | None:
         return self._get(_FABRIC, "root_key")
 
+    def has_fabric(self) -> bool:
+        return bool(self._storage.get(_FABRIC))
+
     def put_fabric(self, fabric: dict[str, Any]) -> None:
         self._put(_FABRIC, fabric)
 
