@@ -67,7 +67,7 @@ def prepare(
 
     untouched = marshal.dumps(stored)
     with closing(switched_on(stored)) as world:
-        # A stored hub whose app cannot boot, or crashes, must still start, to be flashed again.
+        # A stored hub whose app cannot boot, or fails, must still start, to be flashed again.
         try:
             if stored is None or world.esp32.running:
                 world.install()
@@ -114,7 +114,8 @@ def _template_of(world: World) -> Template:
 def _firmware_fault(world: World, error: Exception) -> str | None:
     if world.esp32.crashes:
         return f"The firmware crashed: {world.esp32.crashes[0].summary}."
-    return str(error) if isinstance(error, FirmwareCrashed) else None
+    is_its_own = isinstance(error, FirmwareCrashed) or not world.esp32.image.is_stock
+    return str(error) if is_its_own else None
 
 
 def _unpacked(stored: Saved, image: Image) -> Saved:

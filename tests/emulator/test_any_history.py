@@ -12,8 +12,6 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
 import hubemu_firmware
-from hubemu import keeper
-from hubemu.esp32.loader import load_folder
 from hubemu.faults import FAULTS
 from tests.emulator.history.chance import run_history
 from tests.emulator.history.rules import WEIGHTS, History
@@ -26,9 +24,13 @@ QUICK = settings(max_examples=max(30, settings().max_examples // 10), stateful_s
 class Histories(RuleBasedStateMachine):
     history = None
 
+    def __init__(self, firmware=None):
+        super().__init__()
+        self.firmware = firmware
+
     @initialize(data=st.data())
     def boot(self, data):
-        self.history = History(lambda choices: data.draw(st.sampled_from(choices)))
+        self.history = History(lambda choices: data.draw(st.sampled_from(choices)), self.firmware)
         self.is_sound = True
 
     @rule(chosen=st.sampled_from(RULES))
@@ -114,16 +116,15 @@ BUGS = {
 
 
 @pytest.mark.parametrize("bug", BUGS)
-def test_a_planted_bug_is_caught(bug, tmp_path, monkeypatch):
+def test_a_planted_bug_is_caught(bug, tmp_path):
     module, sound, buggy, complaint = BUGS[bug]
     folder = shutil.copytree(Path(hubemu_firmware.__file__).parent, tmp_path / "firmware")
     source = (folder / f"{module}.py").read_text()
     assert source.count(sound) == 1
     (folder / f"{module}.py").write_text(source.replace(sound, buggy))
-    monkeypatch.setattr(keeper, "stock_image", lambda: load_folder(folder))
 
     until_caught = settings(
         QUICK, max_examples=500, phases=[Phase.generate], report_multiple_bugs=False
     )
     with pytest.raises(AssertionError, match=complaint):
-        run_state_machine_as_test(Histories, settings=until_caught)
+        run_state_machine_as_test(lambda: Histories(folder), settings=until_caught)

@@ -4,11 +4,13 @@ import json
 import time
 from base64 import b64decode
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from hubemu_firmware.board import LOG_ERROR, LOG_INFO, LOG_WARNING
 
 from ..clock import MS, SECOND
+from ..errors import HubError
 from ..lan.ota_service import CHUNK_BYTES, CONFIRM_SECONDS, IDLE_SECONDS, MAX_CONFIRM_SECONDS
 from . import resets
 from .chip import Esp32
@@ -47,6 +49,9 @@ class Updater:
 
     def booted(self) -> None:
         if self._is_pending():
+            # The image has had its one boot, even if this process is killed.
+            with suppress(HubError):
+                self._esp32.flash.sync()
             delay = self._confirm_seconds * SECOND
             self._deadline = self._esp32.clock.now + delay
             self._timers.post("confirmation", delay, None, background=True)

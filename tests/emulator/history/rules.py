@@ -27,7 +27,7 @@ def _rule(weight):
 
 
 class History:
-    def __init__(self, pick):
+    def __init__(self, pick, firmware=None):
         self.pick = pick
         ledger_size = pick((4, 16, 1024))
         self.hub = Hub(
@@ -38,6 +38,7 @@ class History:
             ledger_size=ledger_size,
             psram_bytes=pick((256, 96)) * 1024,
             ezsp_version=pick((13, 14)),
+            firmware=firmware,
         )
         self.judge = Judge(self.hub, ledger_size)
         self._witnesses = list(self.judge.witnesses.values())

@@ -303,6 +303,7 @@ def test_the_watchdog_ends_a_hang_in_a_timer_of_a_running_clock(hub_factory, tmp
         ),
         ("App.retain = lambda _: {'odd': 1}", "crashed as it was copied: KeyError"),
         ("App.retain = lambda app: {'app': app}", "more than plain data"),
+        ("App.installed = lambda _: {}", "did not pair"),
     ],
 )
 def test_a_stored_hub_whose_firmware_crashes_starts_to_be_flashed(
