@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from types import FrameType
 from typing import Any
+from weakref import ref
 
 from ..errors import HubError
 from .console import Console
@@ -114,7 +115,7 @@ def limited_to(seconds: float) -> Iterator[None]:
 def current_console() -> Console | None:
     """That of the chip whose firmware this thread is in. Shared modules cannot tell otherwise."""
     watchdogs, thread = tuple(_watcher._watchdogs), threading.get_ident()
-    return next((each.console for each in watchdogs if each.thread == thread), None)
+    return next((it.console for each in watchdogs if (it := each()) and it.thread == thread), None)
 
 
 def stop_if_bitten() -> None:
@@ -128,7 +129,8 @@ class _Watcher:
         self.lock = threading.Lock()
         self._work = threading.Condition(self.lock)
         self.bitten: set[int] = set()
-        self._watchdogs: set[Watchdog] = set()
+        # Weak, or closed hubs would grow old enough to need a full garbage collection.
+        self._watchdogs: set[ref[Watchdog]] = set()
         self._thread: threading.Thread | None = None
 
     def watch(self, watchdog: Watchdog) -> None:
@@ -136,7 +138,7 @@ class _Watcher:
             watchdog._watched = True
             if not self._watchdogs:
                 self._work.notify()
-            self._watchdogs.add(watchdog)
+            self._watchdogs.add(ref(watchdog))
             if self._thread is None:
                 self._thread = threading.Thread(target=self._run, name="watchdog", daemon=True)
                 self._thread.start()
@@ -147,7 +149,12 @@ class _Watcher:
                 self._work.wait_for(lambda: self._watchdogs)
                 tick = _BITING_TICK_SECONDS if self.bitten else _TICK_SECONDS
                 self._work.wait(tick)
-                self._watchdogs = {each for each in self._watchdogs if each._look(tick)}
+                self._watchdogs = {each for each in self._watchdogs if _needs_watching(each, tick)}
+
+
+def _needs_watching(reference: ref[Watchdog], elapsed: float) -> bool:
+    watchdog = reference()
+    return watchdog is not None and watchdog._look(elapsed)
 
 
 def _raise_in(thread: int, anywhere: bool) -> None:

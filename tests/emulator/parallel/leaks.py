@@ -13,11 +13,9 @@ import pytest
 
 from hubemu import Hub
 from hubemu.core import Core
-from hubemu.esp32 import watchdog
 from hubemu.faults import FAULTS
 from hubemu.loop import shared_loop
 from hubemu.world import World
-from tests.emulator.lan.support import wait_until
 
 from .stories import STORIES, a_fault
 
@@ -50,8 +48,6 @@ def _holdings():
     # pytest keeps the last failure's frames for a debugger.
     for name in ("last_type", "last_value", "last_traceback", "last_exc"):
         vars(sys).pop(name, None)
-    # It holds on to a chip for a tick or two after the last call.
-    wait_until(lambda: not watchdog._watcher._watchdogs)
     for _ in range(3):
         shared_loop().call(lambda: None)
     # Before collecting, which would close a forgotten socket.
