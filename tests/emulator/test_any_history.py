@@ -128,3 +128,7 @@ def test_a_planted_bug_is_caught(bug, tmp_path):
     )
     with pytest.raises(AssertionError, match=complaint):
         run_state_machine_as_test(lambda: Histories(folder), settings=until_caught)
+
+
+def test_an_unused_id_from_before_its_epoch_is_as_good_as_new_when_its_time_comes():
+    assert run_history(40243)[1]["admitted"]

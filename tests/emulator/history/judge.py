@@ -10,6 +10,7 @@ from tests.support import belief, fields, freshness, truth
 from .witness import Witness
 
 EFFECT_LIFE = 30
+WRAP_MS = 2**32
 HANDLES, HANDLE_IDLE_TIME = 4, 120
 MAX_REPLY_BYTES = 8192
 
@@ -28,6 +29,7 @@ class Ticket:
     boot: int | None
     used: bool = False
     postdated: bool = False  # Its epoch may have ended before its time came.
+    backdated: bool = False  # Its time may lie before its epoch, and first come at the end of it.
 
 
 @dataclass
@@ -66,6 +68,9 @@ class Judge:
 
     def admission(self, order, error):
         ticket, now = order.ticket, self._hub.now
+        if error is None and ticket.backdated and now - ticket.made >= WRAP_MS / 1000:
+            # Byte for byte it is now a fresh ID. It must still be unused.
+            ticket.made, ticket.backdated = ticket.made + WRAP_MS / 1000, False
         age = now - ticket.made
         of_this_boot = ticket.boot == self.boot
         story = f"{order.what} with an ID {age:.3f} s old"

@@ -9,12 +9,11 @@ from hubemu_tools.lan_client import LanClient
 from tests.support import write
 
 from .homes import CHANGES, HOMES, LEVERS, ON_OFF
-from .judge import Judge, Order, Ticket
+from .judge import WRAP_MS, Judge, Order, Ticket
 from .staging import longest_pause, terms_of
 
 WEIGHTS = {}  # By rule: how often chance takes it.
 
-_WRAP_MS = 2**32
 _MOST_FAULTS = 5
 
 
@@ -34,7 +33,7 @@ class History:
             pick(HOMES),
             seed=pick(range(256)),
             clock="frozen",
-            boot_ms=_WRAP_MS - pick((2_000, 20, 20_000, _WRAP_MS)),
+            boot_ms=WRAP_MS - pick((2_000, 20, 20_000, WRAP_MS)),
             ledger_size=ledger_size,
             psram_bytes=pick((256, 96)) * 1024,
             ezsp_version=pick((13, 14)),
@@ -110,9 +109,9 @@ class History:
             if shift_ms is None:
                 epoch, ticket.boot = epoch[::-1], None
             else:
-                time = f"{(int(time, 16) + shift_ms) % _WRAP_MS:08x}"
+                time = f"{(int(time, 16) + shift_ms) % WRAP_MS:08x}"
                 ticket.made += shift_ms / 1000
-                ticket.postdated = shift_ms > 0
+                ticket.postdated, ticket.backdated = shift_ms > 0, shift_ms < 0
             ticket.identity = {"epoch": epoch, "effectId": f"{epoch}:{time}:{random}"}
             self._send(self._new_order(ticket))
 
@@ -162,7 +161,7 @@ class History:
 
     @_rule(2)
     def jump(self):
-        self.hub.jump(self.pick((10, 8000, _WRAP_MS / 1000 - 10, _WRAP_MS / 1000)))
+        self.hub.jump(self.pick((10, 8000, WRAP_MS / 1000 - 10, WRAP_MS / 1000)))
 
     @_rule(20)
     def settle(self):
