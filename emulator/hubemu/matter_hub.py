@@ -7,6 +7,7 @@ from .core import Core
 from .errors import HubError
 from .house import room_record
 from .matter.errors import MatterError
+from .matter.root_ids import MAX_WINDOW_SECONDS, MIN_WINDOW_SECONDS
 from .spelling import choose, folded, shown
 from .world import SETTLE_PATIENCE
 
@@ -14,10 +15,6 @@ if TYPE_CHECKING:
     from hubemu_firmware.board import Firmware
 
     from .device import Device
-
-# What a device accepts for a commissioning window.
-SHORTEST_WINDOW = 180
-LONGEST_WINDOW = 900
 
 
 class Invitation(NamedTuple):
@@ -65,11 +62,11 @@ class HubMatter:
                 self._require_network("Pairing an outside device")
         return list(self._run(lambda firmware: firmware.matter_pair(code, record))["devices"])
 
-    def share(self, device: "Device | str", seconds: int = SHORTEST_WINDOW) -> Invitation:
+    def share(self, device: "Device | str", seconds: int = MIN_WINDOW_SECONDS) -> Invitation:
         """Open the device to another controller, with a passcode made for this window alone."""
-        if type(seconds) is not int or not SHORTEST_WINDOW <= seconds <= LONGEST_WINDOW:
+        if type(seconds) is not int or not MIN_WINDOW_SECONDS <= seconds <= MAX_WINDOW_SECONDS:
             raise HubError(
-                f"A window lasts {SHORTEST_WINDOW} to {LONGEST_WINDOW} whole seconds,"
+                f"A window lasts {MIN_WINDOW_SECONDS} to {MAX_WINDOW_SECONDS} whole seconds,"
                 f" not {shown(seconds)}."
             )
         device_id = self._id_of(device)

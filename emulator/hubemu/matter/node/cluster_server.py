@@ -78,9 +78,6 @@ class ClusterServer:
     def has(self, attribute: Key) -> bool:
         return self.plan.find_attribute(attribute) is not None
 
-    def accepts(self, command: Key) -> bool:
-        return self.plan.find_command(command) is not None
-
     def get(self, attribute: Key) -> Any:
         found = self.plan.attribute(attribute)
         if found.id in self._readers:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import msgspec
 
 from hubemu import Hub
-from hubemu.matter_hub import SHORTEST_WINDOW
+from hubemu.matter.root_ids import MIN_WINDOW_SECONDS
 
 from .base import Count, DeviceName, Json, Operation, Result, Time, as_keywords, shaped
 
@@ -81,7 +81,7 @@ class MatterShare(Operation):
 
     can_take_long = True
     device: DeviceName
-    seconds: int = SHORTEST_WINDOW
+    seconds: int = MIN_WINDOW_SECONDS
 
     def run(self, hub: Hub) -> Invitation:
         return Invitation(*hub.matter.share(self.device, self.seconds))
