@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 PEERS := .peers/python/ready .peers/node/ready .peers/micropython/ready .peers/chip/ready \
-	.peers/vitest/ready .peers/esptool/ready
+	.peers/vitest/ready .peers/esptool/ready .peers/radio/ready
 
 .PHONY: run test interop lint bench soak clean
 
@@ -48,6 +48,13 @@ $(READY): pyproject.toml
 	$(PYTHON) -m venv .peers/esptool
 	.peers/esptool/bin/pip install --quiet esptool==5.7.0 esp-idf-nvs-partition-gen \
 		esp-idf-defs==0.1.7
+	touch $@
+
+# The flasher is GPL, so it too is only ever run as a program of its own.
+.peers/radio/ready: Makefile
+	$(PYTHON) -m venv .peers/radio
+	.peers/radio/bin/pip install --quiet universal-silabs-flasher==1.2.0 bumble==0.0.236 \
+		bthome-ble==3.25.0 aiospinel==1.2.0 pygbl==1.2.0
 	touch $@
 
 .peers/node/ready: Makefile

@@ -3,17 +3,16 @@
 import io
 import os
 import sys
-from importlib import import_module
 from typing import Any, NoReturn
 
 import click
 
 from hubemu import HubError, ToolError, __version__
 
+from .lazy_group import LazyGroup
 from .options import state_option
 from .output import note
 
-# Only the command that runs is imported, so the list in --help takes its summaries from here.
 COMMANDS = {
     "run": ("commands.run", "Boot an emulated hub and serve its LAN API."),
     "env": ("commands.env", "Print shell exports for the running hub's address and key."),
@@ -24,6 +23,7 @@ COMMANDS = {
     "call": ("commands.call", "Call one of the hub's MCP tools."),
     "discover": ("commands.discover", "Find hubs on the network, by mDNS."),
     "matter": ("commands.matter", "Add, share and remove Matter devices."),
+    "zigbee": ("commands.zigbee", "Pair and remove Zigbee devices."),
     "check": ("commands.check", "Test any hub, a real one too, against the vendor's rules."),
     "world": ("commands.world", "See and change the emulated house."),
     "fault": ("commands.fault", "Stage and end faults."),
@@ -32,6 +32,9 @@ COMMANDS = {
     "snapshot": ("commands.snapshot", "Save and restore the hub and its house."),
     "trace": ("commands.trace", "Show or follow what happens in every layer."),
     "scenario": ("commands.scenario", "Run scenario files, perhaps around your own agent."),
+    "catalogue": ("commands.catalogue", "Search real products that a home file can name."),
+    "clone": ("commands.clone", "Copy a real device from Home Assistant's diagnostics."),
+    "cpc": ("commands.cpc", "Work with an MG24 radio, real or emulated, over CPC."),
     "build": ("commands.build", "Make a signed firmware image from a folder."),
     "flash": ("commands.flash", "Write firmware to the emulated hub, over its serial port."),
     "ota": ("commands.ota", "Update the emulated hub's firmware over the LAN API."),
@@ -54,26 +57,7 @@ INTERRUPTED = 130
 BROKEN_PIPE = 141
 
 
-class LazyGroup(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
-        if cmd_name not in COMMANDS:
-            from hubemu.spelling import choose
-
-            try:
-                cmd_name = choose("command", cmd_name, COMMANDS)
-            except HubError as error:
-                raise click.UsageError(str(error)) from None
-        module = import_module(f"hubemu_tools.{COMMANDS[cmd_name][0]}")
-        command: click.Command = getattr(module, cmd_name.replace("-", "_"))
-        return command
-
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
-
+class Hubctl(LazyGroup):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -85,7 +69,8 @@ class LazyGroup(click.Group):
 
 
 @click.group(
-    cls=LazyGroup,
+    cls=Hubctl,
+    table=COMMANDS,
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
