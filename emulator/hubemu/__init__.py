@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from .matter.errors import MatterError
     from .matter_device import Invocation, MatterDevice, MatterStatus
     from .matter_hub import Invitation
+    from .served_radio import ServedRadio
     from .snapshot import Snapshot
     from .trace import Effect
 
@@ -48,6 +49,7 @@ __all__ = [
     "NoReply",
     "NotSettled",
     "ProtocolError",
+    "ServedRadio",
     "Snapshot",
     "SnapshotError",
     "ToolError",
@@ -72,6 +74,7 @@ _MODULES = {
     "MatterStatus": ".matter_device",
     "McpServer": ".hub",
     "NoReply": ".lan.backend",
+    "ServedRadio": ".served_radio",
     "Snapshot": ".snapshot",
 }
 

@@ -17,11 +17,12 @@ from ..clock import MS, Clock
 from ..link import TO_HUB
 from ..thread import spinel
 from ..thread.mesh import Mesh
-from ..uart import BITRATE, LONGEST_MESSAGE, CpcPort, Uart
+from ..uart import CpcPort, Uart
 from ..zigbee import ezsp
 from ..zigbee.air import Air
 from ..zigbee.wire import eui64
 from .border_router import BorderRouter
+from .build import HUB_BUILD, Build
 from .coordinator import Coordinator
 
 _BOOT_TIME = 25 * MS
@@ -34,18 +35,29 @@ def blank_nvm() -> dict[str, Any]:
 
 class Mg24:
     def __init__(
-        self, clock: Clock, uart: Uart, air: Air, mesh: Mesh, nvm: dict[str, Any], ezsp_version: int
+        self,
+        clock: Clock,
+        uart: Uart,
+        air: Air,
+        mesh: Mesh,
+        nvm: dict[str, Any],
+        ezsp_version: int,
+        build: Build = HUB_BUILD,
     ) -> None:
         self.nvm = nvm
         self._clock = clock
         self._air = air
         self._mesh = mesh
         self.ezsp_version = ezsp_version
-        secondary = Secondary(bitrate=BITRATE, rx_capability=LONGEST_MESSAGE)
-        self._port = CpcPort(secondary, uart, clock, TO_HUB, self._on_event)
+        self.build = build
+        self._port = CpcPort(self._new_secondary(), uart, clock, TO_HUB, self._on_event)
         self._timers = clock.timers("mg24", lambda name, _: self.boot(RESET_SOFTWARE))
         self._holds = 0
         self._reset_stack()
+
+    @property
+    def bitrate(self) -> int:
+        return self.build.bitrate
 
     def hold(self) -> None:
         """Stop dead, until each hold has been released."""
@@ -82,6 +94,16 @@ class Mg24:
         self._port.end.restore(ram["cpc"])
         for endpoint, stack in self._stacks.items():
             stack.ram = ram["stacks"][endpoint]
+
+    def _new_secondary(self) -> Secondary:
+        build = self.build
+        return Secondary(
+            build.protocol,
+            app_version=build.app_version,
+            bitrate=build.bitrate,
+            flow_control=build.flow_control,
+            rx_capability=build.rx_capability,
+        )
 
     def _reset_stack(self) -> None:
         send_ezsp = partial(self._port.send, ezsp.CPC_ENDPOINT)

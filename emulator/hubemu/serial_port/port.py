@@ -11,10 +11,9 @@ from typing import TYPE_CHECKING
 from ..core import Core
 from ..errors import HubError
 from ..esp32 import resets
-from ..lan.listen import listen
 from ..state_folder import SerialAccess, StateFolder
-from .address import parse_tcp, socket_url
 from .line import Line
+from .listener import Listener
 from .wire import SocketWire
 
 if TYPE_CHECKING:
@@ -23,7 +22,6 @@ if TYPE_CHECKING:
 MOST_TCP_CLIENTS = 8
 
 _MOST_WAITING_LINES = 1000
-_ACCEPT_RETRY_SECONDS = 1.0
 
 
 class SerialPort:
@@ -41,16 +39,15 @@ class SerialPort:
         self._loop = core.loop.loop
         self._chip = _Chip(core)
         self._line = Line(self._loop, self._chip)
-        self._listener: socket.socket | None = None
+        self._listener: Listener | None = None
         core.refuse_if_inside()
         with core.gate:
             self._chip.tell_of_console(self._line)
         with ExitStack() as until_open:
             until_open.callback(self.close)
             if tcp is not None:
-                self._listener = listen(*parse_tcp(tcp))
-                self._listener.setblocking(False)
-                self.url = socket_url(*self._listener.getsockname()[:2])
+                self._listener = Listener(self._loop, tcp, self._admit)
+                self.url = self._listener.url
             core.loop.call(self._open)
             if folder is not None:
                 folder.publish_serial(SerialAccess(self.path, self.console_path, self.url))
@@ -77,29 +74,15 @@ class SerialPort:
             self._line.add(pty := PtyWire(self._loop), lasts=True)
             self._line.add_console(console := PtyWire(self._loop))
             self.path, self.console_path = pty.path, console.path
-        self._watch()
+        if self._listener is not None:
+            self._listener.watch()
 
     def _close(self) -> None:
         if self._listener is not None:
-            self._loop.remove_reader(self._listener.fileno())
             self._listener.close()
-            self._listener = None
         self._line.close()
 
-    def _watch(self) -> None:
-        if self._listener is not None:
-            self._loop.add_reader(self._listener.fileno(), self._accept, self._listener)
-
-    def _accept(self, listener: socket.socket) -> None:
-        try:
-            client, _ = listener.accept()
-        except (BlockingIOError, ConnectionError):
-            return
-        except OSError:
-            # Out of descriptors, say. The listener stays readable, so the loop would spin.
-            self._loop.remove_reader(listener.fileno())
-            self._loop.call_later(_ACCEPT_RETRY_SECONDS, self._watch)
-            return
+    def _admit(self, client: socket.socket) -> None:
         if sum(isinstance(wire, SocketWire) for wire in self._line.wires) < MOST_TCP_CLIENTS:
             self._line.add(SocketWire(self._loop, client), lasts=False)
         else:

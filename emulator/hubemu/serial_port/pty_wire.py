@@ -5,6 +5,7 @@ that end too, except in download mode, when we want to see the client go.
 """
 
 import os
+import re
 import termios
 import tty
 from asyncio import AbstractEventLoop
@@ -14,6 +15,11 @@ from ..errors import HubError
 from .wire import Wire
 
 _RETRY_SECONDS = 0.5
+_SPEED_CODES = {
+    int(name[1:]): code for name, code in vars(termios).items() if re.fullmatch(r"B[1-9]\d*", name)
+}
+_BITRATES = {code: bitrate for bitrate, code in _SPEED_CODES.items()}
+_INPUT_SPEED, _OUTPUT_SPEED = 4, 5
 
 
 class PtyWire(Wire):
@@ -28,6 +34,19 @@ class PtyWire(Wire):
         os.fchmod(theirs, 0o600)
         os.set_blocking(ours, False)
         tty.setraw(theirs)
+
+    @property
+    def bitrate(self) -> int | None:
+        """What the client has set, or None for a rate that termios has no name for."""
+        return _BITRATES.get(termios.tcgetattr(self._descriptor)[_OUTPUT_SPEED])
+
+    def offer_bitrate(self, bitrate: int) -> bool:
+        """For clients that set none. Returns whether termios has a name for it."""
+        if bitrate in _SPEED_CODES:
+            settings = termios.tcgetattr(self._descriptor)
+            settings[_INPUT_SPEED] = settings[_OUTPUT_SPEED] = _SPEED_CODES[bitrate]
+            termios.tcsetattr(self._descriptor, termios.TCSANOW, settings)
+        return bitrate in _SPEED_CODES
 
     def start_loading(self) -> None:
         super().start_loading()

@@ -1,0 +1,193 @@
+"""`ServedRadio`: an emulated MG24 board and its house, as tests and tools use it."""
+
+import os
+from contextlib import ExitStack, nullcontext
+from copy import deepcopy
+from pathlib import Path
+from random import Random
+from typing import Any, Self
+
+from hubemu_cpc import RESET_POWER_ON, CpcUsageError
+
+from ..device import Device
+from ..errors import HubError
+from ..esp32.settings import Settings
+from ..faults import FAULTS, Fault, Faults
+from ..home.description import HomeSource, as_document, load_home
+from ..link import Link
+from ..loop import shared_loop
+from ..mg24.build import IMAGES, Build
+from ..spelling import choose
+from ..uart import LONGEST_MESSAGE
+from .connector import Connector
+from .folder import FILE, RadioFolder
+from .world import RadioCore, RadioWorld
+
+FAULT_NAMES = [name for name, row in FAULTS.items() if row.layer in ("radio", "device")]
+
+_USUAL_RX_CAPABILITY = 256
+
+
+class ServedRadio:
+    """Booted and on its `port` once constructed. It runs in real time.
+
+    Its methods may be called from any thread. `docs/radio-model.md` describes the options.
+    """
+
+    def __init__(
+        self,
+        home: HomeSource = None,
+        serial: str | None = None,
+        *,
+        image: str = "hub",
+        protocol: int = 6,
+        ezsp_version: int | None = None,
+        app_version: str = "UNDEFINED",
+        bitrate: int = 115_200,
+        flow_control: bool = True,
+        rx_capability: int | None = None,
+        state: str | os.PathLike[str] | None = None,
+        link: str | os.PathLike[str] | None = None,
+        seed: int | None = None,
+    ) -> None:
+        image = choose("image", image, IMAGES)
+        settings = Settings() if ezsp_version is None else Settings(ezsp_version=ezsp_version)
+        settings.check()
+        if rx_capability is None:
+            rx_capability = LONGEST_MESSAGE if "thread" in IMAGES[image] else _USUAL_RX_CAPABILITY
+        build = Build(image, protocol, bitrate, flow_control, rx_capability, app_version)
+        self._folder = None if state is None else RadioFolder(state)
+        with ExitStack() as stack:
+            if self._folder is not None:
+                self._folder.claim()
+                stack.callback(self._folder.release)
+            self._world = world = self._build_world(home, build, settings.ezsp_version)
+            self._core = core = RadioCore(world, shared_loop(), Random(seed))
+            stack.callback(core.stop)
+            self._faults = Faults(core)
+            link_path = None if link is None else Path(link).expanduser().absolute()
+            self._connector = Connector(core, world, serial, link_path)
+            with core.gate:
+                world.mg24.boot()
+                world.clock.run_until(world.clock.now)
+            # Only now, as a board has announced its reset long before a host opens its port.
+            core.loop.call(self._connector.plug_in)
+            stack.callback(core.loop.call, self._connector.unplug)
+            core.run_clock(True)
+            self.save()
+            stack.callback(self.save)
+            stack.callback(self._faults.end_all)
+            self._cleanup = stack.pop_all()
+
+    def __repr__(self) -> str:
+        return f"<ServedRadio at {self.port}>"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Save, and take the port away. Raises an error that nobody has seen yet."""
+        self._core.refuse_if_inside()
+        with self._cleanup:
+            self._core.gate.raise_failure()
+
+    @property
+    def port(self) -> str:
+        """What a host opens: a path, or `socket://HOST:PORT`."""
+        return self._connector.port
+
+    @property
+    def uart(self) -> Link:
+        """The raw bytes. `from-hub` is from the host."""
+        return self._world.uart.link
+
+    @property
+    def network(self) -> dict[str, Any] | None:
+        """The Zigbee network that a host has formed, without its keys."""
+        with self._core.gate:
+            stored = self._world.mg24.nvm["network"]
+            return stored and {name: deepcopy(stored[name]) for name in stored if "key" not in name}
+
+    @property
+    def devices(self) -> list[Device]:
+        return [Device(self._core, device_id) for device_id in self._world.house.by_id]
+
+    def device(self, name_or_id: str) -> Device:
+        house = self._world.house
+        ids = house.ids_by_name
+        if name_or_id in house.by_id and name_or_id not in ids:
+            return Device(self._core, name_or_id)
+        return Device(self._core, ids[choose("device", name_or_id, ids)])
+
+    def fault(
+        self,
+        name: str,
+        device: Device | str | None = None,
+        *,
+        seconds: float | None = None,
+        count: int | None = None,
+        **options: Any,
+    ) -> Fault:
+        """As `Hub.fault`, for the faults of the radio and of devices."""
+        name = choose("fault", name, FAULTS)
+        if name not in FAULT_NAMES:
+            raise HubError(f"{name} is a fault of a hub, and this is a radio alone.")
+        target = self.device(device) if isinstance(device, str) else device
+        return self._faults.start(name, target, seconds, count, options)
+
+    @property
+    def faults(self) -> list[Fault]:
+        """Those that have not ended."""
+        return self._faults.active()
+
+    def reset(self) -> None:
+        """Switch the radio off and on. Its port stays."""
+        with self._core.gate:
+            self._world.mg24.boot(RESET_POWER_ON)
+
+    def unplug(self) -> None:
+        """The radio loses its power, and the host its port."""
+        self._switch(False)
+
+    def plug_in(self) -> None:
+        """A pty comes back under another name, unless the radio has a `link`."""
+        self._switch(True)
+
+    def save(self) -> None:
+        """Write the state folder, if there is one. Closing does so too."""
+        with self._core.gate:
+            if self._folder is not None:
+                self._folder.write_radio({"home": self._given_home, "world": self._world.save()})
+
+    def _switch(self, plugged_in: bool) -> None:
+        def on_loop() -> None:
+            if plugged_in == self._connector.is_plugged_in:
+                return
+            (self._connector.plug_in if plugged_in else self._connector.unplug)()
+            with self._core.gate:
+                if plugged_in:
+                    self._world.mg24.release(RESET_POWER_ON)
+                else:
+                    self._world.mg24.hold()
+
+        self._core.refuse_if_inside()
+        with self._core.gate:
+            pass  # Raises if the radio is closed.
+        self._core.loop.call(on_loop)
+
+    def _build_world(self, source: HomeSource, build: Build, ezsp_version: int) -> RadioWorld:
+        """With no source, the home is as it was last time, or the demo."""
+        folder = self._folder
+        stored = None if folder is None else folder.read_radio()
+        if source is None and stored is not None:
+            source = stored.get("home")
+        home = load_home(source)
+        self._given_home = None if source is None or folder is None else as_document(home)
+        with folder.damage_in(FILE) if folder and stored else nullcontext():
+            try:
+                return RadioWorld(home, build, ezsp_version, stored and stored["world"])
+            except CpcUsageError as error:
+                raise HubError(f"{error}.") from None
