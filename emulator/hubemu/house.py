@@ -4,6 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from .ble.air import BleAir
+from .ble.sensor import Sensor
 from .clock import Clock
 from .errors import HomeError
 from .home.bodies import Body, make_body
@@ -29,7 +31,7 @@ class Fixture(NamedTuple):
     entry: DeviceEntry
     body: Body
     link: Link
-    node: "ZigbeeNode | MatterNode"
+    node: "ZigbeeNode | Sensor | MatterNode"
     furnishing: "Furnishing | None"
 
     def record(self) -> dict[str, Any]:
@@ -44,20 +46,22 @@ class Fixture(NamedTuple):
         }
         if isinstance(node, ZigbeeNode):
             return record | {"protocol": "zigbee", "address": address_of(entry)}
+        if isinstance(node, Sensor):
+            return record | {"protocol": "ble", "address": node.address}
         address = _port_address(entry)
         return record | {"protocol": "matter", "address": address, "setupCode": node.setup_code}
 
     def record_as_paired(self) -> dict[str, Any]:
         """With its Matter `node`, which may have been paired under another ID than the home's."""
         record = self.record()
-        if not isinstance(self.node, ZigbeeNode):
+        if not isinstance(self.node, ZigbeeNode | Sensor):
             for fabric in self.node.fabrics:
                 if not self.node.fabrics.record(fabric.index)["outside"]:
                     record["node"] = f"{fabric.node_id:016x}"
         return record
 
     def is_commissioned(self) -> bool:
-        return not isinstance(self.node, ZigbeeNode) and len(self.node.fabrics) > 0
+        return not isinstance(self.node, ZigbeeNode | Sensor) and len(self.node.fabrics) > 0
 
 
 def room_record(room: str | None) -> dict[str, str]:
@@ -70,6 +74,7 @@ class House:
     def __init__(self, clock: Clock, home: Home, saved: Saved, trust: Trust) -> None:
         self.home = home
         self.air = Air(clock)
+        self.ble_air = BleAir(clock)
         self.mesh = Mesh(clock)
         self.network = HomeNetwork(clock, self.mesh)
         self.factory = Factory(trust, saved.get("factory", {}))
@@ -90,6 +95,8 @@ class House:
             self.by_id[fixture.entry.id] = fixture
 
     def power_on(self) -> None:
+        for sensor in self.ble_air.sensors.values():
+            sensor.restart()
         for node in self._matter_nodes.values():
             node.boot()
 
@@ -111,7 +118,9 @@ class House:
         fixture = self.by_id[entry.id] = self._place(entry, {})()
         self.ids_by_name[entry.name] = entry.id
         self._list_devices()
-        if not isinstance(fixture.node, ZigbeeNode):
+        if isinstance(fixture.node, Sensor):
+            fixture.node.restart()
+        elif not isinstance(fixture.node, ZigbeeNode):
             fixture.node.boot()
         return fixture
 
@@ -129,6 +138,9 @@ class House:
         if isinstance(node, ZigbeeNode):
             self.air.remove(node)
             node.close()
+        elif isinstance(node, Sensor):
+            self.ble_air.remove(node)
+            node.close()
         else:
             self._matter_nodes.pop(address).close()
             self.network.unplug(_port_address(entry))
@@ -140,7 +152,7 @@ class House:
             fixture = self.by_id[device_id]
             link = renewed(other.by_id[device_id].link, fixture.link)
             self.by_id[device_id] = fixture._replace(link=link)
-            if isinstance(fixture.node, ZigbeeNode):
+            if isinstance(fixture.node, ZigbeeNode | Sensor):
                 fixture.node.link = link
             else:
                 self.network.devices[_port_address(fixture.entry)].link = link
@@ -183,6 +195,11 @@ class House:
             node.memory = stored.get("node", node.memory)
             self.air.add(node)
             finish = partial(Fixture, entry, body, link, node, None)
+        elif entry.via == "ble":
+            sensor = Sensor(self._clock, self.ble_air, body, link, address)
+            sensor.memory = stored.get("node", sensor.memory)
+            self.ble_air.add(sensor)
+            finish = partial(Fixture, entry, body, link, sensor, None)
         else:
             finish = partial(self._matter_fixture, entry, body, link, stored.get("node", {}))
         _describe(entry, body, stored.get("described", {}))

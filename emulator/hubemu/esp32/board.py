@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from hubemu_firmware.board import INTERNAL, QUEUED, SENT
 
+from ..ble.host import BleHost
 from ..clock import MS, Clock
 from ..matter.controller.host import MatterHost
 from ..matter.network.home_network import HubPort
@@ -68,6 +69,7 @@ class Board:
             clock, self.radio, Storage(nvs, ZIGBEE, self.log), self.heap, self.log, firmware
         )
         self.thread = network.thread = ThreadHost(clock, self.radio, self.log, network)
+        self.ble = BleHost(clock, self.radio, self.log, firmware)
         storage = Storage(nvs, MATTER, self.log)
         self.matter = MatterHost(
             clock, network, storage, self.heap, self.log, matter_random, roots, firmware
@@ -77,9 +79,13 @@ class Board:
 
     def close(self) -> None:
         """Stop dead. Nothing is sent, and no timer is left."""
-        for part in (self.matter, self.thread, self.zigbee, self.radio):
+        for part in (self.matter, self.ble, self.thread, self.zigbee, self.radio):
             part.close()
         self._timers.clear()
+
+    def serves(self, via: str) -> bool:
+        """Whether the running firmware knows of this link."""
+        return via != "ble" or self.ble.wanted is not None
 
     def now_ms(self) -> int:
         return (self._clock.now - self._zero) // MS

@@ -20,6 +20,7 @@ _CALLBACKS = frozenset(
         "zigbee_attributes",
         "zigbee_may_command",
         "command_progress",
+        "ble_advert",
         "matter_described",
         "matter_reports",
         "matter_lapsed",

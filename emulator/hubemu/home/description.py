@@ -14,7 +14,7 @@ from ..document import MAX_BYTES, Item, from_python, from_yaml
 from ..errors import HomeError
 from ..spelling import choose, folded, shown
 from .kinds import Quantities, State, capability_of, checked_value, key_of
-from .registry import Kind, all_kinds, find_kind
+from .registry import BLE_KINDS, Kind, all_kinds, find_kind
 
 FORMAT_VERSION = 1
 MAX_DEVICES = 2000
@@ -27,7 +27,7 @@ _HOME_KEYS = ("version", "tenant", "property", "devices")
 _COMMON_KEYS = ("name", "room", "via", "state", "id", "tenant", "property")
 _MATTER_KEYS = ("matter_type", "features", "clusters", "elements", "attributes")
 _DEVICE_KEYS = (*_COMMON_KEYS, "kind", *_MATTER_KEYS)
-_LINKS = ("zigbee", "wifi", "thread")
+_LINKS = ("zigbee", "wifi", "thread", "ble")
 
 HomeSource = str | os.PathLike[str] | Mapping[str, Any] | Item | None
 
@@ -218,7 +218,13 @@ def _read_device(item: Item, tenant: str, property_id: str) -> DeviceEntry:
     )
     if design is not None:
         link = "zigbee" if entry.via == "zigbee" else "matter"
-        if getattr(design, link) is None:
+        if entry.via == "ble":
+            if design.name not in BLE_KINDS:
+                raise fields["via"].error(
+                    f"The kind {design.name!r} cannot be via ble, which is for sensors that only"
+                    f" broadcast: {', '.join(BLE_KINDS)}."
+                )
+        elif getattr(design, link) is None:
             raise fields["via"].error(
                 f"The kind {design.name!r} cannot be via {entry.via}: it was registered without"
                 f" {link}."
@@ -228,8 +234,10 @@ def _read_device(item: Item, tenant: str, property_id: str) -> DeviceEntry:
                 raise fields[key].error(
                     f"A device with a kind has no {key}. Give a matter_type in place of the kind."
                 )
-    elif entry.via == "zigbee":
-        raise fields["via"].error("A device with a matter_type is via wifi or thread, not zigbee.")
+    elif entry.via in ("zigbee", "ble"):
+        raise fields["via"].error(
+            f"A device with a matter_type is via wifi or thread, not {entry.via}."
+        )
     else:
         from .matter_keys import read_matter_keys
 

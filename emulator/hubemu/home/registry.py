@@ -9,6 +9,7 @@ from .bodies import BodyMaker, mechanism_for
 from .kinds import KINDS, Quantities, UnknownKind
 
 POWER_SOURCE = "PowerSource"
+BLE_KINDS = ("contact", "motion", "climate", "leak", "smoke", "air-quality", "button")
 
 
 class Recipe(NamedTuple):
