@@ -1,7 +1,7 @@
 """A radio and its house on one clock. Where a hub would be, there is only the end of a UART."""
 
 from random import Random, SystemRandom
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from ..clock import Clock
 from ..core import Core
@@ -17,12 +17,19 @@ from ..mg24.chip import Mg24, blank_nvm
 from ..uart import Uart
 from ..world import World
 
+if TYPE_CHECKING:
+    from ..thread.host import ThreadHost
+
 
 class InstantUart(Uart):
     """Bytes take no virtual time, since the host's port gives them real time."""
 
     def write(self, direction: Direction, data: bytes) -> None:
         self._timers.post(direction, 0, data)
+
+
+class _NoThreadHost:
+    attached = False
 
 
 class RadioWorld:
@@ -34,6 +41,7 @@ class RadioWorld:
         self.uart = uart = InstantUart(clock)
         uart.receivers = dict.fromkeys((FROM_HUB, TO_HUB), lambda data: None)
         self.house = house = House(clock, home, saved, Trust(SystemRandom()))
+        house.network.hub.thread = cast("ThreadHost", _NoThreadHost())
         self.mg24 = Mg24(clock, uart, house.air, house.mesh, saved["radio"], ezsp_version, build)
         house.power_on()
 
