@@ -25,7 +25,7 @@ from .link import Link
 from .loop import private_loop, shared_loop
 from .matter_hub import HubMatter, HubThread
 from .mcp_client import effect_identity
-from .spelling import choose, shown
+from .spelling import shown
 from .state_folder import Address, StateFolder
 from .stored_hub import StoredHub
 from .world import World
@@ -198,9 +198,11 @@ class Hub:
             raise HomeError(f"A device is given by its name or ID, not {shown(name_or_id)}.")
         if name_or_id in self._world.house.by_id and name_or_id not in ids:
             return self._handle(name_or_id)
-        if name_or_id not in ids:
-            ids = ids.copy()  # Another thread may edit the home.
-        return self._handle(ids[choose("device", name_or_id, ids)])
+        if (device_id := ids.get(name_or_id)) is not None:
+            return self._handle(device_id)
+        from .device_parts import find_device
+
+        return find_device(self.devices, name_or_id)
 
     def add_device(self, /, **keys: Any) -> Device:
         """Put a device in the house and pair it. The keys are those of a home file's entry."""
@@ -398,7 +400,9 @@ class Hub:
 
     def _id_of(self, device: Device | str) -> str:
         if not isinstance(device, Device):
-            return self.device(device).id
+            device = self.device(device)
+        if (whole := getattr(device, "whole", None)) is not None:
+            raise HomeError(f"{device.name!r} is an endpoint of {whole.name!r}. Give that device.")
         self._world.house.find(device.id, device.name)
         if device != self._handle(device.id):
             raise HubError(f"{device!r} belongs to another hub.")

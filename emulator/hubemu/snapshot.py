@@ -35,7 +35,7 @@ from .template import Template, Unplugged, copy_of, power_cycled
 from .world import World
 
 # Raise it with any change to what a part's `save` gives, or to what its timers mean.
-RAM_FORMAT = 2
+RAM_FORMAT = 3
 
 
 class Snapshot:

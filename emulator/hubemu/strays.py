@@ -5,6 +5,7 @@ They are left by a power cut in mid-pairing, and by an NVS that was erased or re
 
 from hubemu_firmware.board import LOG_WARNING
 
+from .ble.sensor import Sensor
 from .esp32.chip import Esp32
 from .esp32.storage import MATTER, Storage
 from .house import House
@@ -20,6 +21,8 @@ def reset_strays(house: House, esp32: Esp32) -> None:
     root = authority and authority["fabric"]["rcac"]
     for fixture in house.by_id.values():
         node, is_installed = fixture.node, fixture.entry.id in installed
+        if isinstance(node, Sensor):
+            continue  # It keeps no pairing.
         if isinstance(node, ZigbeeNode):
             is_new = node.short_address is None
             if not is_new and not is_installed:

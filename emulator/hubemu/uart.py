@@ -24,6 +24,7 @@ EndT = TypeVar("EndT", bound=End)
 class Uart:
     def __init__(self, clock: Clock) -> None:
         self.link = Link()
+        self.outside: Any = None
         self.receivers: dict[Direction, Callable[[bytes], None]] = {}
         # Of messages on their way. One may wait in a queue, and leave during another's turn.
         self.causes: dict[bytes, str] = {}

@@ -14,7 +14,7 @@ from .esp32.crash import FirmwareCrashed
 from .esp32.flash.memory import Flash
 from .esp32.loader import Image
 from .esp32.settings import Settings
-from .home.description import Home
+from .home.description import DeviceEntry, Home
 from .house import Fixture, House, Saved, renewed
 from .matter.trust import Trust
 from .mg24.chip import Mg24, blank_nvm
@@ -85,6 +85,13 @@ class World:
     def has_radio(self) -> bool:
         return bool(self.esp32.board.zigbee.save()["ezsp"]["up"])
 
+    def check_in_reach(self, entry: DeviceEntry) -> None:
+        if self.uart.outside is not None and entry.via != "wifi":
+            raise HubError(
+                f"{entry.name!r} is via {entry.via}, and a real radio cannot reach an emulated"
+                " device. Only those via wifi work with --radio."
+            )
+
     def take_links_from(self, other: "World") -> None:
         self.uart.link = renewed(other.uart.link, self.uart.link)
         self.house.take_links_from(other.house)
@@ -136,7 +143,8 @@ class World:
         fixtures = [
             each
             for each in self.fixtures
-            if each.entry.id in installed or not each.is_commissioned()
+            if (each.entry.id in installed or not each.is_commissioned())
+            and self.esp32.board.serves(each.entry.via)
         ]
         binding = {"tenant": home.tenant, "property": home.property}
         firmware.provision(binding, [each.record() for each in fixtures])

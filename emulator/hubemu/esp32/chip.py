@@ -154,6 +154,7 @@ class Esp32:
             "radio": self.board.radio.save(),
             "zigbee": self.board.zigbee.save(),
             "thread": self.board.thread.save(),
+            "ble": self.board.ble.save(),
             "matter": self.board.matter.save(),
         }
 
@@ -170,6 +171,7 @@ class Esp32:
         self.board.radio.restore(ram["radio"])
         self.board.zigbee.restore(ram["zigbee"])
         self.board.thread.restore(ram["thread"])
+        self.board.ble.restore(ram["ble"])
         self.board.matter.restore(ram["matter"])
 
     def mcp_request(self, connection: int, request: bytes) -> bytes:
