@@ -18,7 +18,10 @@ def add(core: Core, keys: Mapping[str, Any]) -> str:
     with core.entered():
         world = core.world
         entry = read_new_device(world.home, keys)
+        world.check_in_reach(entry)
         world.esp32.require_power()
+        if not world.esp32.board.serves(entry.via):
+            raise HubError(f"The hub's firmware is too old for a device via {entry.via}.")
         if entry.id in world.esp32.firmware.installed():
             raise HubError(f"The hub already has a device with the ID {entry.id}.")
     if entry.via != "wifi":
@@ -51,7 +54,8 @@ def move(core: Core, device_id: str, room: str | None) -> None:
         world.esp32.require_power()
         refusal, old_room = world.storage_refusal, world.house.find(device_id).entry.room
         fixture = world.house.move(device_id, None if room is None else room_in(world.home, room))
-        world.esp32.firmware.relocate(fixture.record_as_paired())
+        if world.esp32.board.serves(fixture.entry.via):
+            world.esp32.firmware.relocate(fixture.record_as_paired())
         if world.storage_refusal is not refusal:
             world.esp32.firmware.relocate(world.house.move(device_id, old_room).record_as_paired())
             raise HubError(f"{fixture.entry.name!r} was not moved. {world.storage_refusal}")
@@ -70,7 +74,8 @@ def _take_away(core: Core, fixture: Fixture) -> None:
     try:
         with core.gate:
             core.world.esp32.require_power()
-            core.world.esp32.firmware.delist(fixture.record_as_paired())
+            if core.world.esp32.board.serves(fixture.entry.via):
+                core.world.esp32.firmware.delist(fixture.record_as_paired())
         _finish(core)
     finally:
         with core.gate:

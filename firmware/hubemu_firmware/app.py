@@ -1,11 +1,12 @@
 """The firmware's entry points, and the wiring between its parts."""
 
+from .ble import BleDriver
 from .contract import SERVICE_NAME
 from .control import Control
 from .dispatcher import Dispatcher
 from .effects import LEDGER_TIMER, Epoch, Ledger
 from .entities import Entities
-from .inventory import MATTER, ZIGBEE, Inventory
+from .inventory import BLE, MATTER, ZIGBEE, Inventory
 from .matter import ACTION, REFRESH, MatterDriver
 from .matter_commands import MatterCommands
 from .matter_handles import HANDLE, Handles
@@ -37,11 +38,12 @@ class App:
         self.nodes = Nodes(self)
         self.matter_pairing = MatterPairing(self)
         self._jobs = Jobs(self)
-        self._drivers: Drivers = {ZIGBEE: self.zigbee, MATTER: self.matter}
+        self.ble = BleDriver(self)
+        self._drivers: Drivers = {ZIGBEE: self.zigbee, MATTER: self.matter, BLE: self.ble}
         self.control = Control(board, self.inventory, self._drivers)
         self._zigbee_pairing = ZigbeePairing(self)
-        self._pairings: dict[str, ZigbeePairing | MatterPairing]
-        self._pairings = {ZIGBEE: self._zigbee_pairing, MATTER: self.matter_pairing}
+        self._pairings: dict[str, ZigbeePairing | MatterPairing | BleDriver]
+        self._pairings = {ZIGBEE: self._zigbee_pairing, MATTER: self.matter_pairing, BLE: self.ble}
         self._dispatcher = Dispatcher(self)
 
     def retain(self) -> "Plain":
@@ -50,6 +52,7 @@ class App:
             "observations": self.observations.retain(),
             "zigbee": self.zigbee.retain(),
             "matter": self.matter.retain(),
+            "ble": self.ble.retain(),
         }
 
     def on_timer(self, name: str) -> None:
@@ -68,12 +71,12 @@ class App:
     def provision(self, binding: "Plain", records: "list[Plain]") -> None:
         self.inventory.bind(binding["tenant"], binding["property"])
         pairings = self._pairings
-        for protocol in (ZIGBEE, MATTER):
+        for protocol in (ZIGBEE, MATTER, BLE):
             listed = [record for record in records if record["protocol"] == protocol]
             pairings[protocol].drop_unlisted(listed)
         for record in records:
             pairings[record["protocol"]].enlist(record)
-        for protocol in (ZIGBEE, MATTER):
+        for protocol in (ZIGBEE, MATTER, BLE):
             pairings[protocol].invite()
 
     def enlist(self, record: "Plain") -> None:
@@ -94,6 +97,14 @@ class App:
 
     def installed(self) -> "dict[str, str]":
         return {device.id: device.name for device in self.inventory.all()}
+
+    def endpoints(self, device_id: str) -> "list[Plain]":
+        device = self.inventory.get(device_id)
+        beside = self.inventory.at(device.protocol, device.address) if device else []
+        return [
+            {"endpoint": each.record.get("endpoint"), "deviceId": each.id, "name": each.name}
+            for each in beside
+        ]
 
     def services(self) -> "list[str]":
         return [] if self.board.settings["mcp"] == "none" else [SERVICE_NAME]
@@ -139,6 +150,9 @@ class App:
     def command_progress(self, ticket: str, outcome: str) -> None:
         self.ledger.note(ticket, outcome)
         self.zigbee.command_progress(ticket, outcome)
+
+    def ble_advert(self, address: str, advert: bytes) -> None:
+        self.ble.hear(address, advert)
 
     def matter_pair(self, code: str, record: "Plain") -> int:
         return self._jobs.pair(code, record)
@@ -191,8 +205,10 @@ def boot(board: "Board", retained: "Plain | None") -> "Firmware":
     app = App(board)
     if retained is None:
         app.matter_pairing.start()
+        app.ble.start()
     else:
         app.observations.resume(retained["observations"])
         app.zigbee.resume(retained["zigbee"])
         app.matter.resume(retained["matter"])
+        app.ble.resume(retained["ble"])
     return app

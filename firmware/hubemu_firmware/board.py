@@ -126,6 +126,13 @@ if TYPE_CHECKING:
             ticket: str,
         ) -> bool: ...
 
+    class Ble(Protocol):
+        def scan(self, on: bool) -> None:
+            """Start listening afresh, or stop. It outlasts a reset of the radio.
+
+            Firmware that has never called it is given no Bluetooth devices.
+            """
+
     class Matter(Protocol):
         """The controller, which owns the fabric and its keys. A node is 16 hex digits.
 
@@ -212,6 +219,8 @@ if TYPE_CHECKING:
         def zigbee(self) -> Zigbee: ...
         @property
         def matter(self) -> Matter: ...
+        @property
+        def ble(self) -> Ble: ...
 
         def now_ms(self) -> int:
             """A 64-bit counter that need not start at zero."""
@@ -240,7 +249,7 @@ if TYPE_CHECKING:
         def provision(self, binding: Plain, records: list[Plain]) -> None:
             """Make these the hub's home and devices, as the owner's app does.
 
-            A record's `protocol` is zigbee or matter. A Matter one has a `setupCode`.
+            A record's `protocol` is zigbee, matter or ble. A Matter one has a `setupCode`.
             """
 
         def enlist(self, record: Plain) -> None:
@@ -257,6 +266,9 @@ if TYPE_CHECKING:
 
         def installed(self) -> dict[str, str]:
             """The names, by ID, of the devices that have been paired, hidden ones too."""
+
+        def endpoints(self, device_id: str) -> list[Plain]:
+            """The `endpoint`, `deviceId` and `name` of each device on the same node as this one."""
 
         def services(self) -> list[str]: ...
         def mcp_request(self, connection: int, request: bytes) -> bytes: ...
@@ -278,6 +290,9 @@ if TYPE_CHECKING:
             """Asked just before a queued command goes to the radio."""
 
         def command_progress(self, ticket: str, outcome: str) -> None: ...
+
+        def ble_advert(self, address: str, advert: bytes) -> None:
+            """Anyone's, and each copy of it. The address is 12 hex digits."""
 
         def matter_pair(self, code: str, record: Plain) -> int:
             """Add a device that is not in the owner's list. Returns the number of a job.

@@ -1,5 +1,6 @@
 """The capability table. It drives reads, actions, LAN entities, the resources and the paths."""
 
+from . import bthome_paths as bthome
 from . import matter_paths as matter
 from . import zigbee_paths as zigbee
 from .capability_model import Capability, Field
@@ -8,7 +9,7 @@ from .schema import record
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .board import Plain
-    from .capability_model import MatterPath
+    from .capability_model import BthomePaths, MatterPath
 
 
 def _range(kind: str, minimum: int, maximum: int) -> "Plain":
@@ -32,8 +33,9 @@ def _alarm(
     device_class: str,
     zone_type: int,
     paths: "tuple[MatterPath, ...]",
+    objects: "BthomePaths",
 ) -> Capability:
-    field = Field(key, _BOOL, zigbee.ZONE_ALARM, paths, device_class=device_class)
+    field = Field(key, _BOOL, zigbee.ZONE_ALARM, paths, device_class=device_class, bthome=objects)
     return Capability(name, title, (field,), zone_type=zone_type)
 
 
@@ -109,33 +111,78 @@ CAPABILITIES = (
     Capability(
         "sensor.temperature",
         "Temperature",
-        (Field("value", _NUMBER, zigbee.TEMPERATURE, matter.TEMPERATURE, "°C", "temperature", 1),),
+        (
+            Field(
+                "value",
+                _NUMBER,
+                zigbee.TEMPERATURE,
+                matter.TEMPERATURE,
+                "°C",
+                "temperature",
+                1,
+                bthome=bthome.TEMPERATURE,
+            ),
+        ),
     ),
     Capability(
         "sensor.humidity",
         "Humidity",
-        (Field("value", _NUMBER, zigbee.HUMIDITY, matter.HUMIDITY, "%", "humidity"),),
+        (
+            Field(
+                "value",
+                _NUMBER,
+                zigbee.HUMIDITY,
+                matter.HUMIDITY,
+                "%",
+                "humidity",
+                bthome=bthome.HUMIDITY,
+            ),
+        ),
     ),
     Capability(
         "sensor.motion",
         "Motion",
-        (Field("detected", _BOOL, zigbee.OCCUPIED, matter.OCCUPIED, "", "motion"),),
+        (
+            Field(
+                "detected",
+                _BOOL,
+                zigbee.OCCUPIED,
+                matter.OCCUPIED,
+                "",
+                "motion",
+                bthome=bthome.MOTION,
+            ),
+        ),
     ),
     Capability(
         "sensor.illuminance",
         "Illuminance",
-        (Field("lux", _NUMBER, zigbee.LUX, matter.LUX, "lx", "illuminance"),),
+        (Field("lux", _NUMBER, zigbee.LUX, matter.LUX, "lx", "illuminance", bthome=bthome.LUX),),
     ),
-    _alarm("sensor.contact", "Contact", "open", "opening", 0x0015, matter.CONTACT_OPEN),
-    _alarm("sensor.leak", "Leak", "wet", "moisture", 0x002A, matter.WET),
-    _alarm("sensor.smoke", "Smoke", "alarm", "smoke", 0x0028, matter.SMOKE_ALARM),
-    _alarm("sensor.co", "Carbon monoxide", "alarm", "carbon_monoxide", 0x002B, matter.CO_ALARM),
+    _alarm(
+        "sensor.contact", "Contact", "open", "opening", 0x0015, matter.CONTACT_OPEN, bthome.OPEN
+    ),
+    _alarm("sensor.leak", "Leak", "wet", "moisture", 0x002A, matter.WET, bthome.WET),
+    _alarm("sensor.smoke", "Smoke", "alarm", "smoke", 0x0028, matter.SMOKE_ALARM, bthome.SMOKE),
+    _alarm(
+        "sensor.co",
+        "Carbon monoxide",
+        "alarm",
+        "carbon_monoxide",
+        0x002B,
+        matter.CO_ALARM,
+        bthome.CO,
+    ),
     Capability(
         "sensor.air_quality",
         "Air quality",
         (
-            Field("co2", _NUMBER, zigbee.CO2, matter.CO2, "ppm", "carbon_dioxide"),
-            Field("pm25", _NUMBER, zigbee.PM25, matter.PM25, "µg/m³", "pm25", 1),
+            Field(
+                "co2", _NUMBER, zigbee.CO2, matter.CO2, "ppm", "carbon_dioxide", bthome=bthome.CO2
+            ),
+            Field(
+                "pm25", _NUMBER, zigbee.PM25, matter.PM25, "µg/m³", "pm25", 1, bthome=bthome.PM25
+            ),
         ),
     ),
     Capability(
@@ -159,12 +206,23 @@ CAPABILITIES = (
                 matter.GESTURE,
                 device_class="button",
                 momentary=True,
+                bthome=bthome.GESTURE,
             ),
         ),
     ),
     Capability(
         "battery",
         "Battery",
-        (Field("level", _PERCENT, zigbee.BATTERY, matter.BATTERY, "%", "battery"),),
+        (
+            Field(
+                "level",
+                _PERCENT,
+                zigbee.BATTERY,
+                matter.BATTERY,
+                "%",
+                "battery",
+                bthome=bthome.BATTERY,
+            ),
+        ),
     ),
 )

@@ -8,6 +8,9 @@ if TYPE_CHECKING:
     from .board import Attributes, Plain
     from .matter_values import ValueType
 
+    # Each is an object's ID and the decoder of its bytes. The first that an advert has counts.
+    BthomePaths = tuple[tuple[int, Callable[[bytes], Any]], ...]
+
 
 class Invoke:
     """A cluster command. `payload` makes its ZCL bytes or TLV fields from a normalised value."""
@@ -141,11 +144,13 @@ class Field:
         decimals: int = 0,
         momentary: bool = False,
         internal: bool = False,
+        bthome: "BthomePaths" = (),
     ) -> None:
         self.key = key
         self.schema = schema
         self.zigbee = zigbee
         self.matter = matter
+        self.bthome = bthome
         self.unit = unit
         self.device_class = device_class
         self.decimals = decimals
@@ -157,6 +162,8 @@ class Field:
     def definition(self) -> "Plain":
         row: Plain = {"key": self.key, "zigbee": self.zigbee.definition()}
         row["matter"] = [path.definition() for path in self.matter]
+        if self.bthome:
+            row["bthome"] = {"objects": [object_id for object_id, _ in self.bthome]}
         if self.writable:
             row["command"] = self.command
         if self.schema is not None:

@@ -6,13 +6,14 @@ from .schema import check
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from .ble import BleDriver
     from .board import Board, Plain
     from .capability_model import Field
     from .inventory import Device, Inventory
     from .matter import MatterDriver
     from .zigbee import ZigbeeDriver
 
-    Drivers = dict[str, MatterDriver | ZigbeeDriver]
+    Drivers = dict[str, BleDriver | MatterDriver | ZigbeeDriver]
 
 
 class Control:

@@ -15,10 +15,13 @@ if TYPE_CHECKING:
 
 ZIGBEE = "zigbee"
 MATTER = "matter"
+BLE = "ble"
 
 _FORMAT = 1
 _HOME_KEY = "home"
 _RECORD_PREFIX = "device."
+# Apart, so that firmware from before Bluetooth never meets a record that it has no driver for.
+_BLE_PREFIX = "ble."
 _ROOM = ("roomId", "roomName")
 _DEVICE_BYTES = 256
 _FIELD_BYTES = 48
@@ -27,7 +30,8 @@ _FIELD_BYTES = 48
 class Device:
     """A record has `deviceId`, `name`, `tenant`, `property`, `protocol`, `address`, `slot` and
     perhaps `roomId` and `roomName`. Pairing adds `endpoint`, `intervalMs` and `capabilities`,
-    and what the protocol's matching learns. A Matter device's address is its node.
+    and what the protocol's matching learns. A Matter device's address is its node. A Bluetooth
+    sensor has no endpoint.
     """
 
     def __init__(self, record: "Plain", block: int) -> None:
@@ -72,7 +76,8 @@ class Inventory:
         if self._home["format"] != _FORMAT:
             raise ValueError("The stored devices were written by newer firmware.")
         for name in sorted(board.storage.names()):
-            record = self._load(name) if name.startswith(_RECORD_PREFIX) else None
+            is_record = name[: name.find(".") + 1] in (_RECORD_PREFIX, _BLE_PREFIX)
+            record = self._load(name) if is_record else None
             if record is not None:
                 self.keep_slot(record["slot"])
                 self._hold(record)
@@ -194,4 +199,5 @@ def _in_order(devices: "Iterable[Device]") -> "list[Device]":
 
 
 def _storage_name(record: "Plain") -> str:
-    return f"{_RECORD_PREFIX}{record['slot']:08d}"
+    prefix = _BLE_PREFIX if record["protocol"] == BLE else _RECORD_PREFIX
+    return f"{prefix}{record['slot']:08d}"

@@ -172,7 +172,8 @@ TOOLS = (
                 "deviceId": _DEVICE_ID,
                 "refresh": {
                     "type": "boolean",
-                    "description": "Also ask the device. Its answer shows in a later read.",
+                    "description": "Also ask the device. Its answer shows in a later read."
+                    " A ble device cannot be asked.",
                 },
                 "offset": _OFFSET,
             },

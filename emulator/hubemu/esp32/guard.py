@@ -32,6 +32,7 @@ _CALLBACKS = frozenset(
 _ANSWERS: dict[str, tuple[type, ...]] = {
     "mcp_request": (bytes,),
     "installed": (dict,),
+    "endpoints": (list,),
     "device_info": (dict,),
     "services": (list, tuple),
     "entities": (list, tuple),
@@ -40,6 +41,7 @@ _ANSWERS: dict[str, tuple[type, ...]] = {
 # What stands for the answer of firmware that has stopped. Any other call is refused.
 _SILENCE: dict[str, Callable[[], object]] = {
     "installed": dict,
+    "endpoints": list,
     "device_info": dict,
     "services": list,
     "entities": list,

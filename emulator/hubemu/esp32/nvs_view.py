@@ -13,7 +13,7 @@ from .flash.partitions import DATA, FLASH_SIZES, NVS, TABLE_OFFSET, BadTable, Pa
 from .storage import APP, MATTER, ZIGBEE
 
 _PUBLIC_KEYS = {
-    APP: r"home|(device|node)\.[0-9]{8}",
+    APP: r"home|(device|ble|node)\.[0-9]{8}",
     ZIGBEE: r"[0-9a-f]{4}",
     MATTER: r"provenance|last node|node [0-9a-f]+",
 }

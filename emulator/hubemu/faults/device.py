@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
+from ..ble.sensor import Sensor
 from ..clock import SECOND
 from ..errors import HubError
 from ..home.bodies import Body, Cover, Lock
@@ -56,7 +57,7 @@ class _Outage:
 
     def _speak_up(self) -> None:
         entry, node = self._scene.fixture.entry, self._scene.fixture.node
-        if isinstance(node, ZigbeeNode):
+        if isinstance(node, ZigbeeNode | Sensor):
             node.rejoin()
         else:
             port = self._scene.world.house.network.devices[address_on(entry.via, address_of(entry))]
@@ -101,14 +102,16 @@ def _jammed(scene: Scene) -> None:
 
 def _ignores_commands(scene: Scene) -> None:
     node = scene.fixture.node
+    assert not isinstance(node, Sensor)
     listeners = node.on_ignored if isinstance(node, ZigbeeNode) else node.data.on_ignored
     scene.hook(listeners, partial(scene.hit, "ignored a command"))
 
 
 def _low_battery(scene: Scene) -> None:
-    body, level = scene.fixture.body, scene.options["level"]
-    body.drain_battery(level)
-    scene.at_end(partial(body.undo_drain, level))
+    level = scene.options["level"]
+    for body in filter(_has_battery, _bodies(scene.fixture)):
+        body.drain_battery(level)
+        scene.at_end(partial(body.undo_drain, level))
 
 
 def _sensor_error(scene: Scene) -> None:
@@ -123,6 +126,8 @@ def _burst(scene: Scene) -> None:
     def report() -> None:
         if isinstance(fixture.node, ZigbeeNode):
             fixture.node.reporter.report_again(most=1)
+        elif isinstance(fixture.node, Sensor):
+            fixture.node.report_again()
         for fitting in _fittings(fixture):
             for facet in fitting.facets.values():
                 for attribute in facet.views:
@@ -140,7 +145,12 @@ def _fittings(fixture: Fixture) -> "list[Fitting]":
 
 
 def _bodies(fixture: Fixture) -> list[Body]:
-    return [fitting.body for fitting in _fittings(fixture)] or [fixture.body]
+    """The endpoints of a clone can share one."""
+    return list(dict.fromkeys(fitting.body for fitting in _fittings(fixture))) or [fixture.body]
+
+
+def _has_battery(body: Body) -> bool:
+    return body.on_battery
 
 
 def _has_motor(body: Body) -> bool:
@@ -167,7 +177,7 @@ _PASSIVE = ("sensor.", "battery", "button")
 _NEEDS: dict[str, tuple[Callable[[Fixture], bool], str]] = {
     "jammed": (_any_body(_has_motor), "has no bolt or motor"),
     "ignores-commands": (_takes_commands, "takes no commands"),
-    "low-battery": (lambda fixture: fixture.body.on_battery, "has no battery"),
+    "low-battery": (_any_body(_has_battery), "has no battery"),
     "sensor-error": (_any_body(_measures), "measures no quantity"),
     "burst": (_any_body(lambda body: bool(body.quantities)), "has no value that the hub follows"),
 }

@@ -13,6 +13,9 @@ from hubemu_cpc import (
     Secondary,
 )
 
+from ..ble import hci
+from ..ble.air import BleAir
+from ..ble.controller import Controller
 from ..clock import MS, Clock
 from ..link import TO_HUB
 from ..thread import spinel
@@ -43,11 +46,13 @@ class Mg24:
         nvm: dict[str, Any],
         ezsp_version: int,
         build: Build = HUB_BUILD,
+        ble_air: BleAir | None = None,
     ) -> None:
         self.nvm = nvm
         self._clock = clock
         self._air = air
         self._mesh = mesh
+        self._ble_air = ble_air
         self.ezsp_version = ezsp_version
         self.build = build
         self._port = CpcPort(self._new_secondary(), uart, clock, TO_HUB, self._on_event)
@@ -108,12 +113,17 @@ class Mg24:
     def _reset_stack(self) -> None:
         send_ezsp = partial(self._port.send, ezsp.CPC_ENDPOINT)
         send_spinel = partial(self._port.send, spinel.CPC_ENDPOINT)
-        self._stacks: dict[int, Coordinator | BorderRouter] = {
+        self._stacks: dict[int, Coordinator | BorderRouter | Controller] = {
             ezsp.CPC_ENDPOINT: Coordinator(
                 self._clock, self._air, self.nvm, self.ezsp_version, send_ezsp
             ),
             spinel.CPC_ENDPOINT: BorderRouter(self._clock, self._mesh, _ADDRESS, send_spinel),
         }
+        if self._ble_air is not None:
+            send_hci = partial(self._port.send, hci.CPC_ENDPOINT)
+            self._stacks[hci.CPC_ENDPOINT] = Controller(
+                self._clock, self._ble_air, _ADDRESS, send_hci
+            )
 
     def _on_event(self, event: Event) -> None:
         if isinstance(event, Message):

@@ -13,7 +13,7 @@ from ..journal import Attempt, Note
 from ..spelling import choose, shown
 from .wording import shown_arguments, words_for
 
-LAYERS = ("mcp", "effect", "hub", "cpc", "zigbee", "matter", "device", "fault")
+LAYERS = ("mcp", "effect", "hub", "cpc", "zigbee", "matter", "ble", "device", "fault")
 
 
 class Entry(NamedTuple):

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from ..ble import bthome, hci
 from ..journal import Attempt
-from ..link import FROM_HUB
+from ..link import FROM_HUB, TO_HUB
 from ..thread import spinel
 from ..zigbee import ezsp, zcl
 from ..zigbee.wire import ZDO_PROFILE, Aps, Malformed, address_of
@@ -135,6 +136,8 @@ def _attempt(attempt: Attempt) -> Words:
 def _cpc(ezsp_version: int, direction: str, endpoint: int, data: bytes) -> Words:
     if endpoint == ezsp.CPC_ENDPOINT:
         name = f"EZSP {_ezsp_name(ezsp.codec(ezsp_version), data)}"
+    elif endpoint == hci.CPC_ENDPOINT:
+        name = f"HCI {hci.name_of(data)}"
     else:
         frames = [spinel.decode(data)] if direction == FROM_HUB else spinel.frames_in(data)
         name = "Spinel " + ", ".join(_spinel_name(frame) for frame in frames if frame)
@@ -169,6 +172,13 @@ def _zcl_name(message: bytes) -> str:
     by_number = f"command {frame.command:#04x}"
     is_global = not frame.control & zcl.CLUSTER_SPECIFIC
     return _ZCL_COMMANDS.get(frame.command, by_number) if is_global else by_number
+
+
+def _ble(eui64: str, data: bytes) -> Words:
+    packet_id = bthome.packet_id_in(data)
+    name = "advert" if packet_id is None else f"BTHome packet {packet_id}"
+    details = {"direction": TO_HUB, "message": name, "bytes": len(data)}
+    return Words("ble", eui64, f"{TO_HUB} {name}", details)
 
 
 def _matter(receiver: str, sender: str, protocol: int, opcode: int, is_new: bool) -> Words:
@@ -219,6 +229,7 @@ _WORDINGS: dict[str, Callable[..., Words]] = {
     "outcome": lambda device_id, outcome: Words("effect", device_id, outcome, {"outcome": outcome}),
     "cpc timeout": lambda way: Words("cpc", None, f"{way} no answer in time", {"direction": way}),
     "zigbee": _zigbee,
+    "ble": _ble,
     "matter": _matter,
     "command": _value("carried out"),
     "change": _value("now"),

@@ -2,7 +2,7 @@
 
 import math
 
-_BOARD_PARTS = ("storage", "heap", "lan", "zigbee", "matter")
+_BOARD_PARTS = ("storage", "heap", "lan", "zigbee", "matter", "ble")
 
 
 class Recorder:

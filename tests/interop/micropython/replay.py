@@ -44,7 +44,7 @@ class Board(Part):
         super().__init__("")
         self.settings = settings
         self.json = StrictJson()
-        for part in ("storage", "heap", "lan", "zigbee", "matter"):
+        for part in ("storage", "heap", "lan", "zigbee", "matter", "ble"):
             setattr(self, part, Part(part + "."))
 
 

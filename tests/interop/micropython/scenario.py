@@ -12,6 +12,7 @@ from hubemu.errors import ToolError
 from hubemu.esp32.settings import Settings
 from hubemu.home.description import load_home, read_new_device
 from hubemu.home.kinds import KINDS, checked_value
+from hubemu.home.registry import BLE_KINDS
 from hubemu.lan.entity_messages import ENTITY_TYPES
 from hubemu.mcp_client import McpClient, all_pages, effect_identity
 from hubemu.template import Template, Unplugged, copy_of
@@ -54,6 +55,7 @@ def describe_home():
         {"name": f"Matter {kind}", "kind": kind, "via": ("wifi", "thread")[i % 2]}
         for i, kind in enumerate(KINDS)
     ]
+    devices += [{"name": f"BLE {kind}", "kind": kind, "via": "ble"} for kind in BLE_KINDS]
     # These fill pages quickly, and differ only in what an entity's object ID leaves out.
     devices += [{"name": '"' * 119 + last, "kind": "light"} for last in "éñø客💡\\"]
     tenant = "00000000-0000-4000-8000-000000000001"
@@ -378,8 +380,9 @@ class Scenario:
 
     def add_move_and_remove_devices(self):
         house = self.world.house
-        for via, waits in product(("zigbee", "wifi"), (True, False)):
-            entry = read_new_device(house.home, {"name": "Gäst", "kind": "light", "via": via})
+        for via, waits in product(("zigbee", "wifi", "ble"), (True, False)):
+            kind = "climate" if via == "ble" else "light"
+            entry = read_new_device(house.home, {"name": "Gäst", "kind": kind, "via": via})
             self.firmware.enlist(house.add(entry).record())
             if waits:
                 self.settle()
