@@ -181,7 +181,7 @@ def test_no_message_crashes_a_device_or_the_hub(
 @given(st.sampled_from(sorted(ezsp.codec(13).names)), st.sampled_from([0, 0x80, 0x90]), st.binary())
 def test_no_ezsp_frame_crashes_either_chip(frame_id, control, body):
     with Hub(clock="frozen") as hub:
-        frame = bytes((0, control, 1, frame_id, 0)) + body
+        frame = bytes((0, control, 1)) + frame_id.to_bytes(2, "little") + body
         hub._world.mg24._stacks[ezsp.CPC_ENDPOINT].receive(frame)
         hub._world.esp32.board.radio.users[ezsp.CPC_ENDPOINT].receive(frame)
         hub.advance(60)

@@ -1,20 +1,19 @@
-"""The Zigbee stack on the MG24: a network coordinator that the host drives through EZSP."""
+"""The MG24's end of the EZSP conversation. The stack that carries commands out is in `ncp`."""
 
 from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
-from ..clock import MS, SECOND, Clock
-from ..zigbee import ezsp, zdo
+from ..clock import Clock
+from ..zigbee import ezsp
 from ..zigbee.air import Air
 from ..zigbee.ezsp import Fields
-from ..zigbee.wire import COORDINATOR, ZDO_PROFILE, Aps, Malformed
+from ..zigbee.wire import Malformed
+from .ncp import members, messages, network, settings
+from .ncp.stack import Command, Stack, blank_ram
 
-_MESH_STACK = 2
-_STACK_VERSIONS = {13: 0x7440, 14: 0x8020}
-_START_TIME = 20 * MS
-_FOR_EVER = 0xFF
-_SHORT_ADDRESSES = 0xFFF7
-_NO_INDEX = 0xFF
+_INVALID_COMMAND = 0x58
+_COMMANDS = settings.COMMANDS | network.COMMANDS | members.COMMANDS | messages.COMMANDS
 
 
 class Coordinator:
@@ -28,180 +27,81 @@ class Coordinator:
         version: int,
         send: Callable[[bytes], None],
     ) -> None:
-        self._clock = clock
-        self._air = air
-        self._nvm = nvm
+        self._stack = stack = Stack(clock, air, nvm, ezsp.codec(version), send)
         self._send = send
-        self._codec = ezsp.codec(version)
-        self._status = self._codec.status
-        self._timers = clock.timers("zigbee coordinator", self._on_timer)
-        self._taken = set(nvm["members"].values())
-        self.ram: dict[str, Any] = {
-            "agreed": False,
-            "up": False,
-            "open": False,
-            "policy": 0,
-            "endpoints": [0],
-            "network_key": None,
-            "sequence": 0,
-            "counter": 0,
-        }
+        self.hear = partial(messages.hear, stack)
+        self.admit = partial(members.admit, stack)
+        self.rejoined = partial(members.rejoined, stack)
+        self.left = partial(members.left, stack)
+        self.permit_joining = stack.permit_joining
+        self.as_neighbor = stack.as_neighbor
         air.attach(self)
 
+    @property
+    def ram(self) -> dict[str, Any]:
+        return self._stack.ram
+
+    @ram.setter
+    def ram(self, saved: dict[str, Any]) -> None:
+        if "policy" in saved:  # From a release that kept one policy, and had no configuration.
+            kept = {name: saved[name] for name in ("agreed", "up", "open", "sequence", "counter")}
+            saved = blank_ram(self._stack.nvm) | kept | {"policies": {0: saved["policy"]}}
+            saved["config"][ezsp.UNICAST_COUNT_CONFIG] = settings.MOST_UNICASTS
+        self._stack.ram = saved
+
     def receive(self, frame: bytes) -> None:
-        if not self.ram["agreed"]:
-            self._agree_on_version(frame)
-        elif frame:
-            self.ram["sequence"] = frame[0]
+        stack = self._stack
+        if ezsp.has_long_header(frame):
+            stack.ram["sequence"] = frame[0]
             name, response = self._execute(frame)
-            self._send(self._codec.encode(frame[0], ezsp.RESPONSE, name, response))
+            self._send(stack.codec.encode(frame[0], ezsp.RESPONSE, name, response))
+        elif frame:
+            stack.ram["sequence"] = frame[0]
+            self._send(self._answer_short(frame))
 
-    def admit(self, eui64: bytes) -> int | None:
-        if not (self.ram["open"] and self.ram["policy"] & ezsp.ALLOW_JOINS):
-            return None
-        node: int | None = self._nvm["members"].get(eui64)
-        if node is None:
-            node = int.from_bytes(eui64[:2], "little") % _SHORT_ADDRESSES + 1
-            while node in self._taken:
-                node = node % _SHORT_ADDRESSES + 1
-            self._taken.add(node)
-            self._nvm["members"][eui64] = node
-        join = {"update": ezsp.UNSECURED_JOIN, "decision": 0, "parent": COORDINATOR}
-        self._callback("trustCenterJoinHandler", join | {"node": node, "eui64": eui64})
-        return node
-
-    def hear(self, node: int, eui64: bytes, aps: Aps) -> None:
-        if not self.ram["up"] or aps.destination_endpoint not in self.ram["endpoints"]:
-            return
-        announcement = aps.profile == ZDO_PROFILE and aps.cluster == zdo.DEVICE_ANNOUNCE
-        self._callback(
-            "incomingMessageHandler",
-            {
-                "type": ezsp.INCOMING_BROADCAST if announcement else ezsp.INCOMING_UNICAST,
-                "profile": aps.profile,
-                "cluster": aps.cluster,
-                "source_endpoint": aps.source_endpoint,
-                "destination_endpoint": aps.destination_endpoint,
-                "options": 0,
-                "group": 0,
-                "counter": self._next_counter(),
-                "lqi": 255,
-                "rssi": -40,
-                "node": node,
-                "eui64": eui64,
-                "binding": _NO_INDEX,
-                "address_index": _NO_INDEX,
-                "timestamp": self._clock.now % 2**32,
-                "message": aps.message[:255],
-            },
-        )
-
-    def _agree_on_version(self, frame: bytes) -> None:
-        try:
-            asked = self._codec.decode_first(frame)
-        except Malformed:
-            return
-        self.ram["agreed"] = asked["version"] == self._codec.version
-        self._send(self._codec.encode_first(frame[0], ezsp.RESPONSE, self._version(asked)))
+    def _answer_short(self, frame: bytes) -> bytes:
+        """Of the commands with the old, short header, it knows only `version`."""
+        codec = self._stack.codec
+        if len(frame) < 4:
+            reason = ezsp.TRUNCATED
+        elif frame[1] & ezsp.RESPONSE:
+            reason = ezsp.WRONG_DIRECTION
+        elif ezsp.is_first(frame):
+            response = settings.version(self._stack, codec.decode_first(frame))
+            return codec.encode_first(frame[0], ezsp.RESPONSE, response)
+        else:
+            reason = ezsp.INVALID_FRAME_ID if self.ram["agreed"] else ezsp.VERSION_NOT_SET
+        return bytes((frame[0], ezsp.RESPONSE, _INVALID_COMMAND, reason))
 
     def _execute(self, frame: bytes) -> tuple[str, Fields]:
+        stack = self._stack
+        if frame[1] & ezsp.RESPONSE:
+            return _invalid(ezsp.WRONG_DIRECTION)
+        if not stack.ram["agreed"] and frame[3:5] != b"\0\0":
+            return _invalid(ezsp.VERSION_NOT_SET)
         try:
-            _, control, name, fields = self._codec.decode(frame)
+            _, _, name, fields = stack.codec.decode(frame)
+            command = _COMMANDS.get(name) or _seldom_used().get(name)
+            if command is None:
+                # Callbacks are sent unasked, so none is ever waiting.
+                return ("noCallbacks", {}) if name == "callback" else _invalid()
+            answer = command(stack, fields)
         except ezsp.UnknownFrame:
-            return "invalidCommand", {"status": self._status.unknown_frame}
+            return _invalid()
         except Malformed:
-            return "invalidCommand", {"status": self._status.truncated}
-        if control & ezsp.RESPONSE or name not in _COMMANDS:
-            return "invalidCommand", {"status": self._status.unknown_frame}
-        return name, _COMMANDS[name](self, fields)
-
-    def _version(self, fields: Fields) -> Fields:
-        version = self._codec.version
-        return {
-            "version": version,
-            "stack_type": _MESH_STACK,
-            "stack_version": _STACK_VERSIONS[version],
-        }
-
-    def _add_endpoint(self, fields: Fields) -> Fields:
-        if self.ram["up"] or fields["endpoint"] in self.ram["endpoints"]:
-            return {"status": self._status.invalid_call}
-        self.ram["endpoints"].append(fields["endpoint"])
-        return {"status": self._status.ok}
-
-    def _set_policy(self, fields: Fields) -> Fields:
-        if fields["policy"] == ezsp.TRUST_CENTER_POLICY:
-            self.ram["policy"] = fields["decision"]
-        return {"status": self._status.ok}
-
-    def _set_security(self, fields: Fields) -> Fields:
-        self.ram["network_key"] = fields["network_key"]
-        return {"status": self._status.ok}
-
-    def _form_network(self, fields: Fields) -> Fields:
-        if self.ram["up"] or self.ram["network_key"] is None:
-            return {"status": self._status.invalid_call}
-        self._nvm["network"] = fields | {"network_key": self.ram["network_key"]}
-        return self._network_init(fields)
-
-    def _network_init(self, fields: Fields) -> Fields:
-        if self._nvm["network"] is None:
-            return {"status": self._status.not_joined}
-        if self.ram["up"]:
-            return {"status": self._status.invalid_call}
-        self._timers.set("start", _START_TIME)
-        return {"status": self._status.ok}
-
-    def _permit_joining(self, fields: Fields) -> Fields:
-        if not self.ram["up"]:
-            return {"status": self._status.invalid_call}
-        self.ram["open"] = fields["seconds"] > 0
-        self._timers.cancel("close")
-        if self.ram["open"]:
-            self._air.network_opened()
-            if fields["seconds"] != _FOR_EVER:
-                self._timers.set("close", fields["seconds"] * SECOND, background=True)
-        return {"status": self._status.ok}
-
-    def _send_unicast(self, fields: Fields) -> Fields:
-        if not self.ram["up"] or fields["type"] != ezsp.OUTGOING_DIRECT:
-            return {"status": self._status.invalid_call, "counter": 0}
-        aps = Aps(*map(fields.__getitem__, Aps._fields))
-        counter = self._next_counter()
-
-        def on_end(acknowledged: bool) -> None:
-            status = self._status.ok if acknowledged else self._status.delivery_failed
-            sent = fields | {"status": status, "counter": counter, "message": b""}
-            self._callback("messageSentHandler", sent)
-
-        self._air.to_device(fields["node"], aps, on_end)
-        return {"status": self._status.ok, "counter": counter}
-
-    def _next_counter(self) -> int:
-        counter: int = (self.ram["counter"] + 1) % 256
-        self.ram["counter"] = counter
-        return counter
-
-    def _callback(self, name: str, fields: Fields) -> None:
-        self._send(self._codec.encode(self.ram["sequence"], ezsp.CALLBACK, name, fields))
-
-    def _on_timer(self, name: str, payload: None) -> None:
-        if name == "start":
-            self.ram["up"] = True
-            self._callback("stackStatusHandler", {"status": self._status.network_up})
-        else:
-            self.ram["open"] = False
+            return _invalid(ezsp.TRUNCATED)
+        if isinstance(answer, int):
+            return name, stack.codec.blank(ezsp.RESPONSE, name) | {"status": answer}
+        return name, answer
 
 
-_COMMANDS: dict[str, Callable[[Coordinator, Fields], Fields]] = {
-    "version": Coordinator._version,
-    "nop": lambda coordinator, fields: {},
-    "getEui64": lambda coordinator, fields: {"eui64": coordinator._nvm["eui64"]},
-    "addEndpoint": Coordinator._add_endpoint,
-    "setPolicy": Coordinator._set_policy,
-    "setInitialSecurityState": Coordinator._set_security,
-    "formNetwork": Coordinator._form_network,
-    "networkInit": Coordinator._network_init,
-    "permitJoining": Coordinator._permit_joining,
-    "sendUnicast": Coordinator._send_unicast,
-}
+def _invalid(reason: int = ezsp.INVALID_FRAME_ID) -> tuple[str, Fields]:
+    return "invalidCommand", {"status": reason}
+
+
+@cache
+def _seldom_used() -> dict[str, Command]:
+    """What only other hosts than the hub ask for."""
+    from .ncp import keys, scan, tables, tokens
+
+    return keys.COMMANDS | scan.COMMANDS | tables.COMMANDS | tokens.COMMANDS

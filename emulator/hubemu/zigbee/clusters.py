@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..home import conversions as units
 from ..home.kinds import GESTURES
-from . import zcl
+from . import groups, zcl
 from .wire import unpack
 
 if TYPE_CHECKING:
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 MULTISTATE_INPUT, PRESENT_VALUE = 0x0012, 0x0055
 DOOR_LOCK = 0x0101
 
+# An enrolled zone tells its status this often, as well as on each change.
+_SUPERVISION_S = 3600
 _BYTE = struct.Struct("<B")
 _WORD = struct.Struct("<H")
 _HUE_AND_SATURATION = {0x06: struct.Struct("<BB"), 0x43: struct.Struct("<HB")}
@@ -28,11 +30,13 @@ class Attribute(NamedTuple):
     type: int
     read: Callable[["Node"], Any]
     write: Callable[["Node", Any], None] | None = None
+    reportable: bool = True
 
 
 class Cluster(NamedTuple):
     attributes: Mapping[int, Attribute]
-    commands: Mapping[int, Callable[["Node", bytes], None]] = {}
+    # Each may give the body of a response, which has the command's own number.
+    commands: Mapping[int, Callable[["Node", bytes], bytes | None]] = {}
 
 
 class Profile(NamedTuple):
@@ -41,7 +45,11 @@ class Profile(NamedTuple):
 
 
 def _fixed(zcl_type: int, value: Any) -> Attribute:
-    return Attribute(zcl_type, lambda node: value)
+    return Attribute(zcl_type, lambda node: value, reportable=False)
+
+
+def _unreportable(attributes: Mapping[int, Attribute]) -> dict[int, Attribute]:
+    return {number: each._replace(reportable=False) for number, each in attributes.items()}
 
 
 def shows(
@@ -138,22 +146,22 @@ def _write_fan_mode(node: "Node", value: int | None) -> None:
 
 def _enroll(node: "Node", payload: bytes) -> None:
     node.memory["enrolled"] = unpack(_BYTE, payload)[0] == zcl.SUCCESS
+    seconds = _SUPERVISION_S if node.memory["enrolled"] else zcl.STOP_REPORTING
+    node.reporter.configure(zcl.IAS_ZONE, zcl.Reporting(zcl.ZONE_STATUS, zcl.MAP16, 0, seconds))
 
 
 def _zone(zone_type: int, capability: str, key: str) -> Cluster:
-    return Cluster(
-        {
-            0x0000: Attribute(zcl.ENUM8, lambda node: int(node.memory["enrolled"])),
-            0x0001: _fixed(zcl.ENUM16, zone_type),
-            zcl.ZONE_STATUS: shows(zcl.MAP16, capability, key, int),
-            zcl.CIE_ADDRESS: Attribute(
-                zcl.EUI64,
-                lambda node: node.memory["cie_address"],
-                lambda node, value: node.memory.update(cie_address=value),
-            ),
-        },
-        {zcl.ZONE_ENROLL_RESPONSE: _enroll},
-    )
+    attributes = {
+        0x0000: Attribute(zcl.ENUM8, lambda node: int(node.memory["enrolled"])),
+        0x0001: _fixed(zcl.ENUM16, zone_type),
+        zcl.ZONE_STATUS: shows(zcl.MAP16, capability, key, int),
+        zcl.CIE_ADDRESS: Attribute(
+            zcl.EUI64,
+            lambda node: node.memory["cie_address"],
+            lambda node, value: node.memory.update(cie_address=value),
+        ),
+    }
+    return Cluster(_unreportable(attributes), {zcl.ZONE_ENROLL_RESPONSE: _enroll})
 
 
 def _measurement(
@@ -162,7 +170,7 @@ def _measurement(
     return Cluster({0x0000: shows(zcl_type, capability, key, convert)})
 
 
-_BASIC = Cluster(
+_IDENTITY = _unreportable(
     {
         0x0000: _fixed(zcl.UINT8, 8),
         0x0004: _fixed(zcl.STRING, "hubemu"),
@@ -170,8 +178,10 @@ _BASIC = Cluster(
         0x0007: Attribute(zcl.ENUM8, lambda node: 3 if node.sleepy else 1),
     }
 )
+_GROUPS = {zcl.GROUPS: Cluster({0x0000: _fixed(zcl.MAP8, 0)}, groups.COMMANDS)}
 BATTERY = {0x0001: Cluster({0x0021: shows(zcl.UINT8, "battery", "level", units.times(2))})}
-_DIMMABLE = {0x0006: _on_off("light"), 0x0008: _level("light", "brightness")}
+_SWITCH = _GROUPS | {0x0006: _on_off("switch")}
+_DIMMABLE = _GROUPS | {0x0006: _on_off("light"), 0x0008: _level("light", "brightness")}
 _COLOR_MODE = Attribute(zcl.ENUM8, lambda node: 0 if node.body.inner.get("shows_color") else 2)
 _COLOR = Cluster(
     {
@@ -259,22 +269,24 @@ _OCCUPANCY = _measurement(zcl.MAP8, "sensor.motion", "detected", int)
 _GESTURE = Cluster({PRESENT_VALUE: shows(zcl.UINT16, "button", "gesture", GESTURES.index)})
 
 
-def profile(device_type: int, *groups: Mapping[int, Cluster]) -> Profile:
-    clusters = {0x0000: _BASIC}
-    for group in groups:
-        clusters.update(group)
+def profile(device_type: int, *parts: Mapping[int, Cluster]) -> Profile:
+    clusters = {0x0000: Cluster(_IDENTITY)}
+    for part in parts:
+        clusters.update(part)
     return Profile(device_type, dict(sorted(clusters.items())))
 
 
 PROFILES = {
     "light": profile(0x0101, _DIMMABLE),
     "color-light": profile(0x010D, _DIMMABLE, {0x0300: _COLOR}),
-    "switch": profile(0x0002, {0x0006: _on_off("switch")}),
-    "plug": profile(0x0051, {0x0006: _on_off("switch"), 0x0702: _METERING, 0x0B04: _ELECTRICAL}),
-    "cover": profile(0x0202, {0x0102: _COVERING}),
+    "switch": profile(0x0002, _SWITCH),
+    "plug": profile(0x0051, _SWITCH, {0x0702: _METERING, 0x0B04: _ELECTRICAL}),
+    "cover": profile(0x0202, _GROUPS, {0x0102: _COVERING}),
     "lock": profile(0x000A, BATTERY, {DOOR_LOCK: _LOCK}),
     "thermostat": profile(0x0301, {0x0201: _THERMOSTAT}),
-    "fan": profile(0x0003, {0x0006: _on_off("fan"), 0x0008: _level("fan", "speed"), 0x0202: _FAN}),
+    "fan": profile(
+        0x0003, _GROUPS, {0x0006: _on_off("fan"), 0x0008: _level("fan", "speed"), 0x0202: _FAN}
+    ),
     "contact": profile(0x0402, BATTERY, {zcl.IAS_ZONE: _zone(0x15, "sensor.contact", "open")}),
     "motion": profile(0x0107, BATTERY, {0x0400: _ILLUMINANCE, 0x0406: _OCCUPANCY}),
     "climate": profile(0x0302, BATTERY, _CLIMATE),

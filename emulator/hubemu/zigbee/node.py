@@ -10,9 +10,11 @@ from . import zcl, zdo
 from .air import Air
 from .clusters import Profile
 from .reporter import Reporter
-from .wire import HOME_AUTOMATION_PROFILE, ZDO_PROFILE, Aps, eui64
+from .wire import EVERY_ENDPOINT, HOME_AUTOMATION_PROFILE, ZDO_PROFILE, Aps, eui64, unpack
 from .zcl_server import answer_zcl
-from .zdo_server import ENDPOINT, answer_zdo
+from .zdo_server import Answer, answer_zdo
+
+ENDPOINT = 1
 
 _POLL_EVERY = 7_500 * MS
 _LOCK_POLL_EVERY = 1 * SECOND
@@ -21,6 +23,8 @@ _FAST_POLL_FOR = 3 * SECOND
 
 
 class Node:
+    manufacturer = 0xFFF1  # One of those for tests.
+
     def __init__(
         self, clock: Clock, air: Air, body: Body, link: Link, address: str, profile: Profile
     ) -> None:
@@ -29,15 +33,8 @@ class Node:
         self.eui64 = eui64(address)
         self.profile = profile
         self.sleepy: bool = body.on_battery
-        self.memory: dict[str, Any] = {
-            "short_address": None,
-            "sequence": 0,
-            "last_awake": 0,
-            "enrolled": False,
-            "cie_address": None,
-            "bindings": {},  # Cluster to the coordinator's endpoint.
-            "reporting": {},
-        }
+        self.role = zdo.END_DEVICE_ROLE if self.sleepy else zdo.ROUTER_ROLE
+        self.memory: dict[str, Any] = _from_the_factory()
         self.reporter = Reporter(clock, self, f"zigbee {address}")
         # While there are any, it ignores commands, and tells the first.
         self.on_ignored: list[Callable[[], None]] = []
@@ -51,15 +48,31 @@ class Node:
         address: int | None = self.memory["short_address"]
         return address
 
-    def join(self, short_address: int) -> None:
-        self.memory["short_address"] = short_address
-        self._announce()
+    @property
+    def groups(self) -> list[int]:
+        groups: list[int] = self.memory.get("groups", [])
+        return groups
+
+    def join(self, short_address: int, network: bytes) -> None:
+        if self.memory.get("network") not in (None, network):
+            self.forget_network()
+        self.memory.update(short_address=short_address, network=network)
+        self._announce(rejoining=False)
+
+    def forget_network(self) -> None:
+        self.reporter.close()
+        self.memory.update(_from_the_factory())
 
     def rejoin(self) -> None:
         """Back in reach, it announces itself and reports all that it was asked to."""
         if self.short_address is not None:
-            self._announce()
+            # A router has no parent to find, and only carries on.
+            self._announce(rejoining=self.sleepy)
             self.reporter.report_again()
+
+    def come_back(self) -> None:
+        """After it was asked to leave and rejoin."""
+        self._announce(rejoining=True)
 
     def restart(self) -> None:
         """Its network, bindings and reporting are in non-volatile memory."""
@@ -72,7 +85,7 @@ class Node:
 
     def ignores(self, cluster: int) -> bool:
         """Whether to acknowledge a command or write without carrying it out."""
-        if not self.on_ignored or cluster == zcl.IAS_ZONE:
+        if not self.on_ignored or cluster in (zcl.IAS_ZONE, zcl.GROUPS):
             return False
         self.on_ignored[0]()
         return True
@@ -86,16 +99,26 @@ class Node:
             return -asleep % _FAST_POLL_EVERY
         return -asleep % (_LOCK_POLL_EVERY if self.body.kind == "lock" else _POLL_EVERY)
 
-    def receive(self, aps: Aps) -> None:
+    def receive(self, aps: Aps, is_broadcast: bool = False) -> None:
         self.memory["last_awake"] = self._clock.now
         if aps.destination_endpoint == 0:
-            answer = answer_zdo(self, aps.cluster, aps.message)
-            if answer is not None:
-                self._send(Aps(ZDO_PROFILE, aps.cluster | zdo.RESPONSE, 0, 0, answer))
-        elif aps.destination_endpoint == ENDPOINT:
-            answer = answer_zcl(self, aps.cluster, aps.message)
+            response = answer_zdo(self, _ZDO_HANDLERS, aps, is_broadcast)
+            if response is not None:
+                self._send(response)
+        elif aps.destination_endpoint in (ENDPOINT, EVERY_ENDPOINT):
+            answer = answer_zcl(self, aps.cluster, aps.message, is_broadcast)
             if answer is not None:
                 self.send_zcl(aps.cluster, aps.source_endpoint, answer)
+
+    def endpoints(self) -> dict[int, zdo.Endpoint]:
+        device_type, clusters = self.profile
+        return {ENDPOINT: zdo.Endpoint(HOME_AUTOMATION_PROFILE, device_type, 1, list(clusters))}
+
+    def neighbors(self) -> list[zdo.Neighbor]:
+        return [self._air.coordinator.as_neighbor()]
+
+    def permit_joining(self, seconds: int) -> None:
+        self._air.coordinator.permit_joining(seconds)
 
     def send_zcl(self, cluster: int, endpoint: int, message: bytes) -> None:
         self._send(Aps(HOME_AUTOMATION_PROFILE, cluster, ENDPOINT, endpoint, message))
@@ -105,12 +128,54 @@ class Node:
         self.memory["sequence"] = sequence
         return sequence
 
-    def _announce(self) -> None:
-        capabilities = zdo.mac_capabilities(self.sleepy)
+    def _announce(self, rejoining: bool) -> None:
+        capabilities = zdo.mac_capabilities(self.role)
         announcement = zdo.ANNOUNCEMENT.pack(self.short_address, self.eui64, capabilities)
         message = bytes((self.next_sequence(),)) + announcement
-        self._send(Aps(ZDO_PROFILE, zdo.DEVICE_ANNOUNCE, 0, 0, message))
+        self._send(Aps(ZDO_PROFILE, zdo.DEVICE_ANNOUNCE, 0, 0, message), rejoining)
 
-    def _send(self, aps: Aps) -> None:
+    def _send(self, aps: Aps, rejoining: bool = False) -> None:
         self.memory["last_awake"] = self._clock.now
-        self._air.to_coordinator(self, aps)
+        self._air.to_coordinator(self, aps, rejoining)
+
+    def _bind(self, request: bytes) -> Answer:
+        _, endpoint, cluster, mode = unpack(zdo.BINDING_SOURCE, request)
+        if endpoint != ENDPOINT:
+            return zdo.INVALID_ENDPOINT, b""
+        if mode != zdo.UNICAST_BINDING or cluster not in self.profile.clusters:
+            return zdo.NOT_SUPPORTED, b""
+        self.memory["bindings"][cluster] = unpack(zdo.BINDING, request)[-1]
+        return zdo.SUCCESS, b""
+
+    def _unbind(self, request: bytes) -> Answer:
+        _, endpoint, cluster, mode = unpack(zdo.BINDING_SOURCE, request)
+        if endpoint != ENDPOINT:
+            return zdo.INVALID_ENDPOINT, b""
+        if mode != zdo.UNICAST_BINDING or self.memory["bindings"].pop(cluster, None) is None:
+            return zdo.NO_ENTRY, b""
+        return zdo.SUCCESS, b""
+
+    def _leave(self, request: bytes) -> Answer:
+        who, flags = unpack(zdo.LEAVE_REQUEST, request)
+        if who not in (self.eui64, bytes(8)):
+            return zdo.DEVICE_NOT_FOUND, b""
+        self._air.leave(self, to_rejoin=bool(flags & zdo.REJOIN))
+        return zdo.SUCCESS, b""
+
+
+_ZDO_HANDLERS = {zdo.BIND: Node._bind, zdo.UNBIND: Node._unbind, zdo.LEAVE: Node._leave}
+
+
+def _from_the_factory() -> dict[str, Any]:
+    """What earlier releases stored has no network and no groups."""
+    return {
+        "short_address": None,
+        "network": None,
+        "sequence": 0,
+        "last_awake": 0,
+        "enrolled": False,
+        "cie_address": None,
+        "bindings": {},  # Cluster to the coordinator's endpoint.
+        "reporting": {},
+        "groups": [],
+    }

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from .node import Node
 
 _NEWS = zcl.FROM_SERVER | zcl.NO_DEFAULT_RESPONSE
-_STOP_REPORTING = 0xFFFF
+_USUAL_CIE_ENDPOINT = 1
 _NEVER = 2**80
 
 
@@ -26,7 +26,7 @@ class Reporter:
         node = self._node
         watches = node.memory["reporting"].setdefault(cluster, {})
         watches.pop(wanted.attribute, None)
-        if wanted.max_interval_s != _STOP_REPORTING:
+        if wanted.max_interval_s != zcl.STOP_REPORTING:
             watches[wanted.attribute] = {
                 "shortest": wanted.min_interval_s * SECOND,
                 "longest": wanted.max_interval_s * SECOND,
@@ -60,7 +60,7 @@ class Reporter:
             for attribute, watch in reporting[cluster].items():
                 watch["value"] = values[attribute] = attributes[attribute].read(node)
             if values:
-                self._report(cluster, values, repeat=True)
+                self._report(cluster, values)
 
     def close(self) -> None:
         self._timers.clear()
@@ -82,7 +82,7 @@ class Reporter:
                     watch["value"], watch["sent"] = value, now
                     due[attribute] = value
             if due:
-                self._report(cluster, due, repeat)
+                self._report(cluster, due)
         if held_until:
             self._timers.set("held", min(held_until) - now)
         if name == "repeat":
@@ -94,13 +94,14 @@ class Reporter:
         if soonest != _NEVER:
             self._timers.set("repeat", max(0, soonest - self._clock.now), background=True)
 
-    def _report(self, cluster: int, values: dict[int, Any], repeat: bool = False) -> None:
+    def _report(self, cluster: int, values: dict[int, Any]) -> None:
         node = self._node
-        endpoint = node.memory["bindings"].get(cluster)
+        # Enrolment binds a zone, if nothing else has.
+        is_zone = cluster == zcl.IAS_ZONE and zcl.ZONE_STATUS in values and node.memory["enrolled"]
+        endpoint = node.memory["bindings"].get(cluster, _USUAL_CIE_ENDPOINT if is_zone else None)
         if endpoint is None:
             return
-        alarm = cluster == zcl.IAS_ZONE and zcl.ZONE_STATUS in values and not repeat
-        if alarm and node.memory["enrolled"]:
+        if is_zone:
             # The status, then no extended status, zone 0 and no delay.
             body = zcl.encode_value(zcl.MAP16, values[zcl.ZONE_STATUS]) + bytes(4)
             control, command = _NEWS | zcl.CLUSTER_SPECIFIC, zcl.ZONE_STATUS_CHANGED

@@ -7,6 +7,10 @@ from typing import Any, NamedTuple
 ZDO_PROFILE = 0x0000
 HOME_AUTOMATION_PROFILE = 0x0104
 COORDINATOR = 0x0000
+ALL_DEVICES, ALL_AWAKE, ALL_ROUTERS = 0xFFFF, 0xFFFD, 0xFFFC
+EVERY_ENDPOINT = 0xFF
+# As much as fits in a message that is not fragmented.
+LONGEST_MESSAGE = 82
 
 _ID = struct.Struct("<H")
 

@@ -5,18 +5,19 @@ from typing import TYPE_CHECKING
 
 from . import zcl
 from .clusters import DOOR_LOCK, Attribute, Cluster, InvalidValue
-from .wire import Malformed, decode_ids, encode_ids
+from .wire import LONGEST_MESSAGE, Malformed, decode_ids, encode_ids
 
 if TYPE_CHECKING:
     from .node import Node
 
 _REPLY = zcl.FROM_SERVER | zcl.NO_DEFAULT_RESPONSE
 _ALL_WELL = bytes((zcl.SUCCESS,))
-# As much as fits in a message that is not fragmented.
-_MAX_BODY = 79
+_MAX_BODY = LONGEST_MESSAGE - 3
 
 
-def answer_zcl(node: "Node", cluster_id: int, message: bytes) -> bytes | None:
+def answer_zcl(
+    node: "Node", cluster_id: int, message: bytes, is_broadcast: bool = False
+) -> bytes | None:
     try:
         frame = zcl.decode(message)
     except Malformed:
@@ -32,12 +33,12 @@ def answer_zcl(node: "Node", cluster_id: int, message: bytes) -> bytes | None:
         elif frame.control & zcl.MANUFACTURER_SPECIFIC:
             pass
         elif specific and frame.command in cluster.commands:
+            status, body = zcl.SUCCESS, _ALL_WELL if cluster_id == DOOR_LOCK else None
             if not node.ignores(cluster_id):
-                cluster.commands[frame.command](node, frame.body)
-            status = zcl.SUCCESS
-            if cluster_id == DOOR_LOCK:
+                body = cluster.commands[frame.command](node, frame.body) or body
+            if body is not None and not is_broadcast:
                 control = _REPLY | zcl.CLUSTER_SPECIFIC
-                return zcl.encode(control, frame.sequence, frame.command, _ALL_WELL)
+                return zcl.encode(control, frame.sequence, frame.command, body)
         elif not specific and frame.command in _GLOBAL_COMMANDS:
             response, handler = _GLOBAL_COMMANDS[frame.command]
             records = handler(node, cluster_id, cluster, frame.body)
@@ -46,7 +47,7 @@ def answer_zcl(node: "Node", cluster_id: int, message: bytes) -> bytes | None:
         status = zcl.MALFORMED_COMMAND
     except InvalidValue:
         status = zcl.INVALID_VALUE
-    if status == zcl.SUCCESS and frame.control & zcl.NO_DEFAULT_RESPONSE:
+    if is_broadcast or (status == zcl.SUCCESS and frame.control & zcl.NO_DEFAULT_RESPONSE):
         return None
     return zcl.encode(_REPLY, frame.sequence, zcl.DEFAULT_RESPONSE, bytes((frame.command, status)))
 
@@ -104,6 +105,8 @@ def _configure(node: "Node", cluster_id: int, cluster: Cluster, body: bytes) -> 
     failures = []
     for wanted in list(zcl.decode_reportings(body)):
         status = _status_of(cluster.attributes.get(wanted.attribute), wanted.type)
+        if status == zcl.SUCCESS and not cluster.attributes[wanted.attribute].reportable:
+            status = zcl.UNREPORTABLE_ATTRIBUTE
         if status == zcl.SUCCESS:
             node.reporter.configure(cluster_id, wanted)
         else:

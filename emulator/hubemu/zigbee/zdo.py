@@ -4,60 +4,101 @@ a status.
 
 import struct
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from .wire import HOME_AUTOMATION_PROFILE, Malformed, decode_ids, encode_ids, unpack
+from .wire import LONGEST_MESSAGE, Malformed, decode_ids, encode_ids, unpack
 
-NWK_ADDRESS, IEEE_ADDRESS, NODE_DESCRIPTOR = 0x0000, 0x0001, 0x0002
-SIMPLE_DESCRIPTOR, ACTIVE_ENDPOINTS = 0x0004, 0x0005
+NWK_ADDRESS, IEEE_ADDRESS, NODE_DESCRIPTOR, POWER_DESCRIPTOR = 0x0000, 0x0001, 0x0002, 0x0003
+SIMPLE_DESCRIPTOR, ACTIVE_ENDPOINTS, MATCH_DESCRIPTOR = 0x0004, 0x0005, 0x0006
 DEVICE_ANNOUNCE, BIND, UNBIND = 0x0013, 0x0021, 0x0022
+NEIGHBORS, ROUTES, LEAVE, PERMIT_JOINING, NETWORK_UPDATE = 0x0031, 0x0032, 0x0034, 0x0036, 0x0038
 RESPONSE = 0x8000
 
-SUCCESS, INVALID_ENDPOINT, NOT_ACTIVE, NOT_SUPPORTED, NO_ENTRY = 0x00, 0x82, 0x83, 0x84, 0x88
+SUCCESS, DEVICE_NOT_FOUND, INVALID_ENDPOINT = 0x00, 0x81, 0x82
+NOT_ACTIVE, NOT_SUPPORTED, NO_ENTRY = 0x83, 0x84, 0x88
 
+COORDINATOR_ROLE, ROUTER_ROLE, END_DEVICE_ROLE = 0, 1, 2
+
+BYTE = struct.Struct("<B")
 NODE = struct.Struct("<H")
 NODE_AND_ENDPOINT = struct.Struct("<HB")
+# The node, the profile, and how many server clusters follow.
+MATCH = struct.Struct("<HHB")
 # Source address, endpoint and cluster; address mode; destination address and endpoint.
 BINDING = struct.Struct("<8sBHB8sB")
 # All but the destination, which is shorter for a group.
 BINDING_SOURCE = struct.Struct("<8sBHB")
 UNICAST_BINDING = 3
 ANNOUNCEMENT = struct.Struct("<H8sB")
+LEAVE_REQUEST = struct.Struct("<8sB")
+REJOIN = 0x80
 
 _NODE_DESCRIPTOR = struct.Struct("<BBBHBHHHB")
 _SIMPLE_DESCRIPTOR = struct.Struct("<BHHB")
-_ROUTER, _END_DEVICE = 1, 2
+_NEIGHBOR = struct.Struct("<8s8sHBBBB")
 _BAND_2400_MHZ = 0x40
 _RECEIVER_ON_WHEN_IDLE = 0x08
-_TEST_MANUFACTURER = 0xFFF1
-_MAX_TRANSFER = 82
 _REVISION_22 = 22 << 9
+_TRUST_CENTER_AND_MANAGER = 0x41
+_PARENT, _CHILD, _SIBLING = 0, 1, 2
+_UNKNOWN = 2
 
 
-def mac_capabilities(sleepy: bool) -> int:
-    return 0x80 if sleepy else 0x8E
+class Endpoint(NamedTuple):
+    profile: int
+    device_type: int
+    version: int
+    servers: Sequence[int]
+    clients: Sequence[int] = ()
 
 
-def encode_node_descriptor(sleepy: bool) -> bytes:
+class Neighbor(NamedTuple):
+    extended_pan: bytes
+    eui64: bytes
+    short_address: int
+    role: int
+
+
+def mac_capabilities(role: int) -> int:
+    return {COORDINATOR_ROLE: 0x8F, ROUTER_ROLE: 0x8E, END_DEVICE_ROLE: 0x80}[role]
+
+
+def encode_node_descriptor(role: int, manufacturer: int) -> bytes:
     return _NODE_DESCRIPTOR.pack(
-        _END_DEVICE if sleepy else _ROUTER,
+        role,
         _BAND_2400_MHZ,
-        mac_capabilities(sleepy),
-        _TEST_MANUFACTURER,
-        _MAX_TRANSFER,
-        _MAX_TRANSFER,
-        _REVISION_22,
-        _MAX_TRANSFER,
+        mac_capabilities(role),
+        manufacturer,
+        LONGEST_MESSAGE,
+        LONGEST_MESSAGE,
+        _REVISION_22 | (_TRUST_CENTER_AND_MANAGER if role == COORDINATOR_ROLE else 0),
+        LONGEST_MESSAGE,
         0,
     )
+
+
+def encode_power_descriptor(role: int) -> bytes:
+    """A full disposable battery, or the mains."""
+    return b"\x40\xc4" if role == END_DEVICE_ROLE else b"\x10\xc1"
+
+
+def encode_neighbor(neighbor: Neighbor, own_role: int) -> bytes:
+    role = neighbor.role
+    sleeps = role == END_DEVICE_ROLE
+    relation = _CHILD if sleeps else _PARENT if own_role == END_DEVICE_ROLE else _SIBLING
+    depth = role != COORDINATOR_ROLE
+    flags = role | (not sleeps) << 2 | relation << 4
+    return _NEIGHBOR.pack(*neighbor[:3], flags, _UNKNOWN, depth, 255)
 
 
 def is_sleepy(node_descriptor: bytes) -> bool:
     return not unpack(_NODE_DESCRIPTOR, node_descriptor)[2] & _RECEIVER_ON_WHEN_IDLE
 
 
-def encode_simple_descriptor(endpoint: int, device_type: int, servers: Sequence[int]) -> bytes:
-    head = _SIMPLE_DESCRIPTOR.pack(endpoint, HOME_AUTOMATION_PROFILE, device_type, 1)
-    descriptor = head + bytes((len(servers),)) + encode_ids(servers) + b"\0"
+def encode_simple_descriptor(number: int, endpoint: Endpoint) -> bytes:
+    descriptor = _SIMPLE_DESCRIPTOR.pack(number, *endpoint[:3])
+    for clusters in (endpoint.servers, endpoint.clients):
+        descriptor += bytes((len(clusters),)) + encode_ids(clusters)
     return bytes((len(descriptor),)) + descriptor
 
 

@@ -1,78 +1,145 @@
-"""An emulated device's answers to ZDO requests."""
+"""Answers to the ZDO requests that every device serves, the coordinator too."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol, TypeVar
 
 from . import zdo
-from .wire import Malformed, unpack
+from .wire import ALL_ROUTERS, ZDO_PROFILE, Aps, Malformed, decode_ids, unpack
 
-if TYPE_CHECKING:
-    from .node import Node
+Answer = tuple[int, bytes]
 
-ENDPOINT = 1
+_NEIGHBORS_PER_MESSAGE = 3
+# Of a broadcast, only these are answered, and only by a device that it asks for.
+_SEARCHES = (zdo.NWK_ADDRESS, zdo.MATCH_DESCRIPTOR)
 
 
-def answer_zdo(node: "Node", cluster: int, message: bytes) -> bytes | None:
+class Device(Protocol):
+    @property
+    def short_address(self) -> int | None: ...
+    @property
+    def eui64(self) -> bytes: ...
+    @property
+    def role(self) -> int: ...
+    @property
+    def manufacturer(self) -> int: ...
+    def endpoints(self) -> Mapping[int, zdo.Endpoint]: ...
+    def neighbors(self) -> list[zdo.Neighbor]: ...
+    def permit_joining(self, seconds: int) -> None: ...
+
+
+_D = TypeVar("_D", bound=Device)
+
+
+def answer_zdo(
+    device: _D,
+    own_handlers: Mapping[int, Callable[[_D, bytes], Answer | None]],
+    request: Aps,
+    is_broadcast: bool,
+) -> Aps | None:
+    cluster, message = request.cluster, request.message
     if not message or cluster & zdo.RESPONSE or cluster == zdo.DEVICE_ANNOUNCE:
         return None
-    handler = _HANDLERS.get(cluster)
+    handler = own_handlers.get(cluster) or _HANDLERS.get(cluster, _not_supported)
     try:
-        status, body = (zdo.NOT_SUPPORTED, b"") if handler is None else handler(node, message[1:])
+        answer = handler(device, message[1:])
     except Malformed:
         return None
-    return bytes((message[0], status)) + body
+    if answer is None or (is_broadcast and not _is_found(cluster, answer)):
+        return None
+    response = bytes((message[0], answer[0])) + answer[1]
+    return Aps(ZDO_PROFILE, cluster | zdo.RESPONSE, 0, 0, response)
 
 
-def _about(node: "Node") -> bytes:
-    return zdo.NODE.pack(node.short_address)
+def _is_found(cluster: int, answer: Answer) -> bool:
+    status, body = answer
+    no_endpoint_matches = cluster == zdo.MATCH_DESCRIPTOR and not body[zdo.NODE.size + 1 :]
+    return cluster in _SEARCHES and status == zdo.SUCCESS and not no_endpoint_matches
 
 
-def _addresses(node: "Node", request: bytes) -> tuple[int, bytes]:
-    return zdo.SUCCESS, node.eui64 + _about(node)
+def _not_supported(device: Device, request: bytes) -> Answer:
+    return zdo.NOT_SUPPORTED, b""
 
 
-def _node_descriptor(node: "Node", request: bytes) -> tuple[int, bytes]:
-    return zdo.SUCCESS, _about(node) + zdo.encode_node_descriptor(node.sleepy)
+def _about(device: Device) -> bytes:
+    return zdo.NODE.pack(device.short_address)
 
 
-def _active_endpoints(node: "Node", request: bytes) -> tuple[int, bytes]:
-    return zdo.SUCCESS, _about(node) + bytes((1, ENDPOINT))
+def _short_address(device: Device, request: bytes) -> Answer:
+    if not request.startswith(device.eui64):
+        return zdo.DEVICE_NOT_FOUND, request[:8].ljust(8) + b"\xff\xff"
+    return _long_address(device, request)
 
 
-def _simple_descriptor(node: "Node", request: bytes) -> tuple[int, bytes]:
-    if unpack(zdo.NODE_AND_ENDPOINT, request)[1] != ENDPOINT:
-        return zdo.NOT_ACTIVE, _about(node) + b"\0"
-    device_type, clusters = node.profile
-    return zdo.SUCCESS, _about(node) + zdo.encode_simple_descriptor(
-        ENDPOINT, device_type, list(clusters)
-    )
+def _long_address(device: Device, request: bytes) -> Answer:
+    return zdo.SUCCESS, device.eui64 + _about(device)
 
 
-def _bind(node: "Node", request: bytes) -> tuple[int, bytes]:
-    _, endpoint, cluster, mode = unpack(zdo.BINDING_SOURCE, request)
-    if endpoint != ENDPOINT:
-        return zdo.INVALID_ENDPOINT, b""
-    if mode != zdo.UNICAST_BINDING or cluster not in node.profile.clusters:
-        return zdo.NOT_SUPPORTED, b""
-    node.memory["bindings"][cluster] = unpack(zdo.BINDING, request)[-1]
+def _node_descriptor(device: Device, request: bytes) -> Answer:
+    descriptor = zdo.encode_node_descriptor(device.role, device.manufacturer)
+    return zdo.SUCCESS, _about(device) + descriptor
+
+
+def _power_descriptor(device: Device, request: bytes) -> Answer:
+    return zdo.SUCCESS, _about(device) + zdo.encode_power_descriptor(device.role)
+
+
+def _listed(device: Device, endpoints: list[int]) -> Answer:
+    return zdo.SUCCESS, _about(device) + bytes((len(endpoints), *endpoints))
+
+
+def _simple_descriptor(device: Device, request: bytes) -> Answer:
+    number = unpack(zdo.NODE_AND_ENDPOINT, request)[1]
+    endpoint = device.endpoints().get(number)
+    if endpoint is None:
+        return zdo.NOT_ACTIVE, _about(device) + b"\0"
+    return zdo.SUCCESS, _about(device) + zdo.encode_simple_descriptor(number, endpoint)
+
+
+def _match_descriptor(device: Device, request: bytes) -> Answer:
+    about, profile, count = unpack(zdo.MATCH, request)
+    if about != device.short_address and about < ALL_ROUTERS:
+        return zdo.DEVICE_NOT_FOUND, zdo.NODE.pack(about) + b"\0"
+    lists = request[zdo.MATCH.size :]
+    servers, clients = set(decode_ids(lists[: 2 * count])), set(decode_ids(lists[2 * count + 1 :]))
+    matching = [
+        number
+        for number, each in device.endpoints().items()
+        if profile in (each.profile, 0xFFFF)
+        and (servers.intersection(each.servers) or clients.intersection(each.clients))
+    ]
+    return _listed(device, matching)
+
+
+def _neighbors(device: Device, request: bytes) -> Answer:
+    (start,), neighbors = unpack(zdo.BYTE, request), device.neighbors()[:255]
+    page = neighbors[start : start + _NEIGHBORS_PER_MESSAGE]
+    records = b"".join(zdo.encode_neighbor(each, device.role) for each in page)
+    return zdo.SUCCESS, bytes((len(neighbors), start, len(page))) + records
+
+
+def _routes(device: Device, request: bytes) -> Answer:
+    """Every device is one hop away."""
+    if device.role == zdo.END_DEVICE_ROLE:
+        return _not_supported(device, request)
+    return zdo.SUCCESS, bytes((0, unpack(zdo.BYTE, request)[0], 0))
+
+
+def _permit_joining(device: Device, request: bytes) -> Answer:
+    if device.role == zdo.END_DEVICE_ROLE:
+        return _not_supported(device, request)
+    device.permit_joining(min(unpack(zdo.BYTE, request)[0], 254))
     return zdo.SUCCESS, b""
 
 
-def _unbind(node: "Node", request: bytes) -> tuple[int, bytes]:
-    _, endpoint, cluster, mode = unpack(zdo.BINDING_SOURCE, request)
-    if endpoint != ENDPOINT:
-        return zdo.INVALID_ENDPOINT, b""
-    if mode != zdo.UNICAST_BINDING or node.memory["bindings"].pop(cluster, None) is None:
-        return zdo.NO_ENTRY, b""
-    return zdo.SUCCESS, b""
-
-
-_HANDLERS: dict[int, Callable[["Node", bytes], tuple[int, bytes]]] = {
-    zdo.NWK_ADDRESS: _addresses,
-    zdo.IEEE_ADDRESS: _addresses,
+_HANDLERS: dict[int, Callable[[Any, bytes], Answer]] = {
+    zdo.NWK_ADDRESS: _short_address,
+    zdo.IEEE_ADDRESS: _long_address,
     zdo.NODE_DESCRIPTOR: _node_descriptor,
-    zdo.ACTIVE_ENDPOINTS: _active_endpoints,
+    zdo.POWER_DESCRIPTOR: _power_descriptor,
+    zdo.ACTIVE_ENDPOINTS: lambda device, request: _listed(device, list(device.endpoints())),
     zdo.SIMPLE_DESCRIPTOR: _simple_descriptor,
-    zdo.BIND: _bind,
-    zdo.UNBIND: _unbind,
+    zdo.MATCH_DESCRIPTOR: _match_descriptor,
+    zdo.NEIGHBORS: _neighbors,
+    zdo.ROUTES: _routes,
+    zdo.PERMIT_JOINING: _permit_joining,
 }

@@ -1,0 +1,51 @@
+"""Frame layouts written as text: `name:code` for each field, with struct's codes.
+
+The last field may be `counted` (a length byte, then that many bytes) or `rest`. A final `?` says
+that some senders stop early, and what they leave out reads as zero.
+"""
+
+import struct
+from collections.abc import Mapping
+from typing import Any
+
+from .wire import Malformed
+
+Fields = dict[str, Any]
+
+
+class Layout:
+    __slots__ = ("counted", "fixed", "names", "shortest", "tail")
+
+    def __init__(self, text: str) -> None:
+        fields = [field.split(":") for field in text.removesuffix("?").split()]
+        self.tail, self.counted = "", False
+        if fields and fields[-1][1] in ("counted", "rest"):
+            self.tail, kind = fields.pop()
+            self.counted = kind == "counted"
+        self.names = [name for name, _ in fields]
+        self.fixed = struct.Struct("<" + "".join(code for _, code in fields))
+        self.shortest = self.fixed.size + self.counted
+        if text.endswith("?"):
+            # All but the last field, or the low byte of an only one.
+            self.shortest = max(1, self.fixed.size - struct.calcsize("<" + fields[-1][1]))
+
+    def encode(self, fields: Mapping[str, Any]) -> bytes:
+        data = self.fixed.pack(*map(fields.__getitem__, self.names))
+        if not self.tail:
+            return data
+        tail: bytes = fields[self.tail]
+        return data + bytes((len(tail),)) + tail if self.counted else data + tail
+
+    def decode(self, data: bytes, offset: int = 0) -> Fields:
+        end = offset + self.fixed.size
+        if len(data) < end + self.counted or (self.counted and len(data) <= end + data[end]):
+            if self.counted or len(data) < offset + self.shortest:
+                raise Malformed("truncated EZSP frame")
+            data = data.ljust(end, b"\0")
+        fields = dict(zip(self.names, self.fixed.unpack_from(data, offset), strict=False))
+        if self.tail:
+            fields[self.tail] = data[end + 1 : end + 1 + data[end]] if self.counted else data[end:]
+        return fields
+
+    def blank(self) -> Fields:
+        return self.decode(bytes(self.fixed.size + self.counted))
