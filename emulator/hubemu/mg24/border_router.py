@@ -19,6 +19,8 @@ class BorderRouter:
         }
         self._constants = {
             spinel.PROTOCOL_VERSION: bytes(spinel.VERSION),
+            spinel.FIRMWARE_VERSION: spinel.firmware_version("HUBEMU-NCP"),
+            spinel.CAPABILITIES: spinel.packed(spinel.FULL_THREAD_DEVICE),
             spinel.INTERFACE_TYPE: bytes([spinel.THREAD_INTERFACE]),
             spinel.HARDWARE_ADDRESS: bytes.fromhex(eui64),
             spinel.MESH_LOCAL_ADDRESS: address_of(eui64),

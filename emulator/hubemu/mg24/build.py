@@ -4,6 +4,8 @@ from typing import Literal, NamedTuple
 
 from ..uart import BITRATE, LONGEST_MESSAGE
 
+UNDEFINED = "UNDEFINED"
+
 Stack = Literal["zigbee", "thread", "rcp", "bluetooth"]
 
 # The vendor has samples like all but the first.
@@ -22,7 +24,7 @@ class Build(NamedTuple):
     bitrate: int = BITRATE
     flow_control: bool = True
     rx_capability: int = LONGEST_MESSAGE
-    app_version: str = "UNDEFINED"
+    app_version: str = UNDEFINED
     security: bool = False
 
 

@@ -75,9 +75,11 @@ class Connector:
         pty = PtyWire(self._loop)
         self._use(pty)
         self.port = self._pty_path = pty.path
-        bitrate = self._world.mg24.bitrate
-        if pty.offer_bitrate(bitrate):
-            self._host_bitrate = lambda: pty.bitrate or _UNNAMED_BITRATE
+        # Rates that termios has no name for all look alike.
+        ours = self._world.mg24.build.bitrate
+        unnamed = _UNNAMED_BITRATE if pty.offer_bitrate(ours) else ours
+        pty.offer_bitrate(self._world.mg24.bitrate)
+        self._host_bitrate = lambda: pty.bitrate or unnamed
         if self._link is not None:
             try:
                 if is_stale:

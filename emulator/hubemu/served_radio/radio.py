@@ -1,7 +1,7 @@
 """`ServedRadio`: an emulated MG24 board and its house, as tests and tools use it."""
 
 import os
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack, nullcontext, suppress
 from copy import deepcopy
 from pathlib import Path
 from random import Random
@@ -17,14 +17,16 @@ from ..home.description import HomeSource, as_document, load_home
 from ..link import Link
 from ..loop import shared_loop
 from ..mg24.build import IMAGES, Build
-from ..spelling import choose
+from ..spelling import choose, shown
 from ..uart import LONGEST_MESSAGE
 from .connector import Connector
 from .folder import FILE, RadioFolder
 from .world import RadioCore, RadioWorld
 
+IMAGE_NAMES = [*IMAGES, "none"]
 FAULT_NAMES = [name for name, row in FAULTS.items() if row.layer in ("radio", "device")]
 
+_BITRATES = range(300, 4_000_001)
 _USUAL_RX_CAPABILITY = 256
 
 
@@ -50,9 +52,12 @@ class ServedRadio:
         link: str | os.PathLike[str] | None = None,
         seed: int | None = None,
     ) -> None:
-        image = choose("image", image, IMAGES)
+        image = choose("image", image, IMAGE_NAMES)
+        is_blank, image = image == "none", "hub" if image == "none" else image
         settings = Settings() if ezsp_version is None else Settings(ezsp_version=ezsp_version)
         settings.check()
+        if type(bitrate) is not int or bitrate not in _BITRATES:
+            raise HubError(f"bitrate is from 300 to 4000000, not {shown(bitrate)}.")
         if rx_capability is None:
             rx_capability = LONGEST_MESSAGE if "thread" in IMAGES[image] else _USUAL_RX_CAPABILITY
         build = Build(image, protocol, bitrate, flow_control, rx_capability, app_version)
@@ -68,6 +73,9 @@ class ServedRadio:
             link_path = None if link is None else Path(link).expanduser().absolute()
             self._connector = Connector(core, world, serial, link_path)
             with core.gate:
+                if is_blank:
+                    world.mg24.nvm.setdefault("application", None)
+                world.mg24.on_stored = self._save_at_once
                 world.mg24.boot()
                 world.clock.run_until(world.clock.now)
             # Only now, as a board has announced its reset long before a host opens its port.
@@ -103,6 +111,23 @@ class ServedRadio:
     def uart(self) -> Link:
         """The raw bytes. `from-hub` is from the host."""
         return self._world.uart.link
+
+    @property
+    def running(self) -> str | None:
+        """`application`, `bootloader`, or None while it hangs or is unplugged."""
+        with self._core.gate:
+            return self._world.mg24.running
+
+    @property
+    def endpoints(self) -> list[int]:
+        """Those that its application offers."""
+        return self._world.mg24.endpoints
+
+    @property
+    def app_version(self) -> str | None:
+        """None while it has no application."""
+        with self._core.gate:
+            return self._world.mg24.app_version
 
     @property
     def network(self) -> dict[str, Any] | None:
@@ -161,6 +186,10 @@ class ServedRadio:
         with self._core.gate:
             if self._folder is not None:
                 self._folder.write_radio({"home": self._given_home, "world": self._world.save()})
+
+    def _save_at_once(self) -> None:
+        with suppress(HubError):  # The host goes on. The next `save` tries again, and tells.
+            self.save()
 
     def _switch(self, plugged_in: bool) -> None:
         def on_loop() -> None:

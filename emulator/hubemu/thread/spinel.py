@@ -3,29 +3,47 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from .. import __version__
+
 CPC_ENDPOINT = 12
 VERSION = (4, 3)
 
 NOOP = 0
+RESET = 1
 GET = 2
 SET = 3
+INSERT = 4
+REMOVE = 5
 IS = 6
+INSERTED = 7
+REMOVED = 8
 
 LAST_STATUS = 0x00
 PROTOCOL_VERSION = 0x01
+FIRMWARE_VERSION = 0x02
 INTERFACE_TYPE = 0x03
+CAPABILITIES = 0x05
 HARDWARE_ADDRESS = 0x08
 INTERFACE_UP = 0x41
 STACK_UP = 0x42
 ROLE = 0x43
 MESH_LOCAL_ADDRESS = 0x61
+RAW_STREAM = 0x71
 NETWORK_STREAM = 0x72
 
 OK = 0
+INVALID_ARGUMENT = 3
 INVALID_STATE = 4
 INVALID_COMMAND = 5
 PARSE_ERROR = 9
+NO_MEMORY = 11
 PROPERTY_NOT_FOUND = 13
+NO_ACK = 17
+ITEM_NOT_FOUND = 20
+RESET_BY_SOFTWARE = 114
+
+FULL_THREAD_DEVICE = 32  # Capabilities.
+RADIO_ONLY = 34
 
 THREAD_INTERFACE = 3
 DETACHED = 0
@@ -45,8 +63,19 @@ class Frame(NamedTuple):
 
 
 def encode(transaction: int, command: int, property_id: int, value: bytes = b"") -> bytes:
-    """Every command and property used here is below 128, and so packs into one byte."""
-    return bytes((_FLAG | transaction, command, property_id)) + value
+    return bytes((_FLAG | transaction, command)) + packed(property_id) + value
+
+
+def packed(number: int) -> bytes:
+    """Seven bits to a byte, the lowest first."""
+    return (
+        bytes((number,)) if number < 0x80 else bytes((number & 0xFF | 0x80,)) + packed(number >> 7)
+    )
+
+
+def firmware_version(name: str) -> bytes:
+    """Clients cut it at the semicolons."""
+    return f"{name}/{__version__}; EFR32 model\0".encode()
 
 
 def decode(data: bytes) -> Frame | None:

@@ -16,7 +16,7 @@ pytestmark = frozen
 # The times that docs/faults.md gives.
 RECOVERY = 20
 RECOVERY_FROM_SILENT_LOSS = 300
-SILENT_LOSSES = {"packet-loss", "uart-noise"}
+SILENT_LOSSES = {"packet-loss", "uart-noise", "second-reader"}
 EFFECT_LIFE = 31
 
 
@@ -107,6 +107,30 @@ def some_damage(trial):
     assert trial.fault.hits > 0
 
 
+def damage_is_mended(trial):
+    assert all(trial.dimming_works() for _ in range(10))
+    assert trial.fault.hits > 0 or trial.via == "wifi"
+
+
+def lost_at_a_reset(trial):
+    assert trial.dimming_works()
+    trial.hub.fault("radio-reset")
+    assert trial.dimming_works() is (trial.via == "wifi")
+    assert trial.fault.hits > 0
+
+
+def back_after_a_reset(trial):
+    trial.hub.fault("radio-reset")
+    trial.hub.settle()
+    assert trial.dimming_works()
+    assert trial.fault.hits > 0
+
+
+def done_without_a_result(trial):
+    assert trial.dimming_works()
+    assert (trial.fault.hits > 0) is (trial.via == "zigbee")
+
+
 def radio_came_back(trial):
     trial.hub.advance(0.01)
     assert not trial.hub.thread.attached
@@ -193,6 +217,15 @@ CASES = {
     "key-rotated": (old_key_refused, None, {}),
     "uart-noise": (some_damage, None, {}),
     "uart-cut": (out_of_reach("zigbee", "thread"), None, {}),
+    "second-reader": (some_damage, None, {}),
+    "ack-lost": (damage_is_mended, None, {}),
+    "bad-crc": (damage_is_mended, None, {}),
+    "radio-busy": (out_of_reach("zigbee", "thread"), None, {}),
+    "system-silent": (lost_at_a_reset, None, {}),
+    "reset-unannounced": (lost_at_a_reset, None, {}),
+    "boot-noise": (back_after_a_reset, None, {}),
+    "no-application": (out_of_reach("zigbee", "thread"), None, {}),
+    "result-lost": (done_without_a_result, None, {}),
     "radio-reset": (radio_came_back, None, {"every": 45}),
     "radio-hang": (out_of_reach("zigbee", "thread"), None, {}),
     "thread-detached": (out_of_reach("thread"), None, {}),

@@ -1,0 +1,1 @@
+"""Silicon Labs' Gecko bootloader: its menu, its XMODEM and its GBL files."""
