@@ -14,6 +14,7 @@ from .house import Fixture
 from .link import Link
 
 if TYPE_CHECKING:
+    from .device_parts import Part
     from .matter.devices import Furnishing
     from .matter_device import MatterDevice
 
@@ -88,6 +89,25 @@ class Device:
                 for time, capability, key, value, effect in self._fixture.body.commands
             ]
 
+    @property
+    def parts(self) -> "list[Part]":
+        """One for each endpoint but the first, such as the devices behind a bridge."""
+        from .device_parts import parts_of
+
+        return parts_of(self)
+
+    def endpoint(self, number_or_name: int | str) -> "Device":
+        """A handle like this one, on any of its endpoints."""
+        from .device_parts import endpoint_of
+
+        return endpoint_of(self, number_or_name)
+
+    @property
+    def not_modelled(self) -> list[str]:
+        """What the real product has or does, and this `clone` or `model` of it does not."""
+        entry = self._entry
+        return [] if entry.replica is None else entry.replica.not_modelled(entry)
+
     @cached_property
     def matter(self) -> "MatterDevice":
         """The attributes, events and commands of a device that is via wifi or thread."""
@@ -155,7 +175,16 @@ class Device:
     def _checked(
         self, quantities: Quantities, capability: str, values: dict[str, Any]
     ) -> tuple[str, dict[str, Any]]:
-        capability = capability_of(self.kind, quantities, capability)
+        try:
+            capability = capability_of(self.kind, quantities, capability)
+        except HomeError:
+            for part in self.parts:
+                if capability in part.state:
+                    hint = f"It is on endpoint {part.number}, which is the device {part.name!r}."
+                    raise HomeError(
+                        f"{self.name!r} has no {capability} of its own. {hint}"
+                    ) from None
+            raise
         checked = {}
         for given, value in values.items():
             key = key_of(quantities, capability, given)

@@ -1,5 +1,6 @@
 """A YAML file, or the same data as Python values, in which each value knows where it stands."""
 
+import os
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -68,6 +69,14 @@ class Item:
         if not isinstance(self.value, str):
             raise self.error(f"{what} is text, not {self._shown()}.")
         return self.value
+
+    def path(self, what: str) -> str:
+        """One that a file names is taken from that file's folder."""
+        text = os.fspath(self.value) if isinstance(self.value, os.PathLike) else self.text(what)
+        if "\0" in text:
+            raise self.error("A path holds no NUL.")
+        folder = os.path.dirname(self.where.rpartition(":")[0]) if self.from_yaml else ""
+        return os.path.join(folder, os.path.expanduser(text))
 
     def scalar(self, what: str) -> Any:
         """A boolean or a number, if the text spells one."""

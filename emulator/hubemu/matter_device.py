@@ -241,11 +241,12 @@ class MatterDevice:
 
     def _server(self, cluster: Key, endpoint: int | None) -> ClusterServer:
         if endpoint is None:
-            wanted = model.cluster(as_key(cluster))
+            key = as_key(cluster)
+            wanted = key if type(key) is int else model.cluster(key).id  # It may be a vendor's.
             endpoints = self._data.endpoints
-            having = [n for n, each in endpoints.items() if wanted.id in each.plan.servers]
+            having = [n for n, each in endpoints.items() if wanted in each.plan.servers]
             if not having:
-                raise HomeError(f"{self._name!r} has no {wanted.name} cluster.")
+                raise HomeError(f"{self._name!r} has no {model.cluster(key).name} cluster.")
             endpoint = min(having, key=lambda number: (number == 0, number))
         return self._data.cluster(_endpoint_number(endpoint), as_key(cluster))
 

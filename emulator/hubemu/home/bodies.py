@@ -256,7 +256,8 @@ class Plug(Body):
             energy["power"] = self.inner.get("load", self._DEFAULT_LOAD_W) if value else 0.0
         elif key == "power":
             self.inner["load"] = value
-            self.state["switch"]["power"] |= value > 0
+            if "switch" in self.state:  # A meter has none.
+                self.state["switch"]["power"] |= value > 0
         energy["current"] = round(energy["power"] / energy["voltage"], 3)
 
 

@@ -3,10 +3,10 @@
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 from unicodedata import category, normalize
 from uuid import UUID, uuid5
 
@@ -15,6 +15,10 @@ from ..errors import HomeError
 from ..spelling import choose, folded, shown
 from .kinds import Quantities, State, capability_of, checked_value, key_of
 from .registry import BLE_KINDS, Kind, all_kinds, find_kind
+
+if TYPE_CHECKING:
+    from ..clone import Replica
+    from ..clone.entries import Resolver
 
 FORMAT_VERSION = 1
 MAX_DEVICES = 2000
@@ -25,8 +29,11 @@ MAX_NAME_LENGTH = 120
 _NAMESPACE = UUID("6f1d0c53-1b0e-4c55-9d57-7a4a1e6b8c20")
 _HOME_KEYS = ("version", "tenant", "property", "devices")
 _COMMON_KEYS = ("name", "room", "via", "state", "id", "tenant", "property")
-_MATTER_KEYS = ("matter_type", "features", "clusters", "elements", "attributes")
-_DEVICE_KEYS = (*_COMMON_KEYS, "kind", *_MATTER_KEYS)
+MATTER_KEYS = ("matter_type", "features", "clusters", "elements", "attributes")
+# A home that is stored has a `replica` in place of the other two.
+PRODUCT_KEYS = ("model", "clone", "replica")
+DEVICE_KEYS = (*_COMMON_KEYS, "kind", *MATTER_KEYS, *PRODUCT_KEYS, "pick")
+_STORED_KEYS = {*_COMMON_KEYS, "kind", *MATTER_KEYS, "replica"}
 _LINKS = ("zigbee", "wifi", "thread", "ble")
 
 HomeSource = str | os.PathLike[str] | Mapping[str, Any] | Item | None
@@ -35,7 +42,7 @@ HomeSource = str | os.PathLike[str] | Mapping[str, Any] | Item | None
 class DeviceEntry(NamedTuple):
     """With a `matter_type`, `kind` is that type's name, and else that of its `design`.
 
-    Clusters and elements go by name.
+    Clusters and elements go by name. A real product has a `replica`, and may have neither.
     """
 
     id: str
@@ -52,6 +59,7 @@ class DeviceEntry(NamedTuple):
     elements: Mapping[str, list[str]] = {}
     attributes: Mapping[str, dict[str, Any]] = {}
     design: Kind | None = None
+    replica: "Replica | None" = None
 
 
 class Home(NamedTuple):
@@ -75,7 +83,15 @@ def load_home(source: HomeSource) -> Home:
             data = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise HomeError(f"{source}: {error.strerror}.") from None
-    return _parse(data, os.fspath(source), all_kinds())
+    parsed = _parse(data, os.fspath(source), all_kinds())
+    return parsed if isinstance(parsed, Home) else _read_home(parsed)
+
+
+def load_stored_home(document: Mapping[str, Any]) -> Home:
+    """What `as_document` gave. Whoever made it, no file is opened for it."""
+    if any(key not in _STORED_KEYS for device in document["devices"] for key in device):
+        raise HomeError("A stored home has a key that is never stored.")
+    return load_home(dict(document))
 
 
 def read_new_device(home: Home, keys: Mapping[str, Any]) -> DeviceEntry:
@@ -84,7 +100,14 @@ def read_new_device(home: Home, keys: Mapping[str, Any]) -> DeviceEntry:
     roll = _Roll()
     for entry in home.devices:
         roll.note(entry, repr(entry.name))
-    return roll.admit(_read_device(item, home.tenant, home.property), item)
+    return roll.admit(only_one(item, list(_Reader(home.tenant, home.property).entries(item))), item)
+
+
+def only_one(item: Item, entries: Sequence[DeviceEntry]) -> DeviceEntry:
+    if len(entries) > 1:
+        names = ", ".join(each.replica.name for each in entries[:20] if each.replica)
+        raise item.error(f"This file has {len(entries)} devices. Choose one with pick: {names}.")
+    return entries[0]
 
 
 def room_in(home: Home, room: object) -> str:
@@ -122,6 +145,8 @@ def address_of(entry: DeviceEntry) -> str:
     else:
         features, elements = sorted(entry.features.items()), sorted(entry.elements.items())
         hardware = repr((entry.matter_type, features, entry.clusters, elements))
+    if entry.replica is not None:
+        hardware += entry.replica.shape
     return radio_address(entry.id, hardware if entry.via == "zigbee" else f"{hardware} {entry.via}")
 
 
@@ -132,6 +157,8 @@ def radio_address(device_id: str, hardware: str) -> str:
 
 
 def quantities_of(entry: DeviceEntry) -> Quantities:
+    if entry.replica is not None:
+        return entry.replica.quantities(entry)
     if entry.design is not None:
         return entry.design.quantities
     from ..matter.devices import blueprint_of
@@ -140,8 +167,12 @@ def quantities_of(entry: DeviceEntry) -> Quantities:
 
 
 def _as_device(entry: DeviceEntry) -> dict[str, Any]:
-    keys = ("kind",) if entry.matter_type is None else _MATTER_KEYS
-    return {key: getattr(entry, key) for key in (*_COMMON_KEYS, *keys)}
+    keys = ("kind",) if entry.matter_type is None else MATTER_KEYS
+    device = {key: getattr(entry, key) for key in (*_COMMON_KEYS, *keys)}
+    if entry.replica is not None:
+        del device[keys[0]]
+        device["replica"] = entry.replica.text
+    return device
 
 
 @cache
@@ -150,9 +181,11 @@ def _demo_home() -> Home:
 
 
 @lru_cache(maxsize=32)
-def _parse(data: bytes, source: str, kinds: tuple[Kind, ...]) -> Home:
-    """`kinds` only keys the cache."""
-    return _read_home(from_yaml(data, source))
+def _parse(data: bytes, source: str, kinds: tuple[Kind, ...]) -> Home | Item:
+    """`kinds` only keys the cache. A home that rests on other files is left to be read anew."""
+    document = from_yaml(data, source)
+    home = _read_home(document)
+    return document if any(entry.replica for entry in home.devices) else home
 
 
 def _read_home(document: Item) -> Home:
@@ -164,8 +197,8 @@ def _read_home(document: Item) -> Home:
     tenant = _uuid(fields, "tenant", _stable_id("tenant", "demo"))
     property_id = _uuid(fields, "property", _stable_id("property", "demo"))
     items = fields["devices"].items("devices")
-    roll = _Roll()
-    devices = (roll.admit(_read_device(item, tenant, property_id), item) for item in items)
+    roll, reader = _Roll(), _Reader(tenant, property_id)
+    devices = (roll.admit(entry, item) for item in items for entry in reader.entries(item))
     return Home(tenant, property_id, tuple(devices))
 
 
@@ -195,16 +228,44 @@ class _Roll:
             self._rooms.setdefault(folded(entry.room), entry.room)
 
 
-def _read_device(item: Item, tenant: str, property_id: str) -> DeviceEntry:
-    fields = item.fields("device", _DEVICE_KEYS)
+class _Reader:
+    def __init__(self, tenant: str, property_id: str) -> None:
+        self._binding = tenant, property_id
+        self._resolver: Resolver | None = None
+
+    def entries(self, item: Item) -> Iterator[DeviceEntry]:
+        """One, except for a `clone` of several devices. Their names then follow the entry's."""
+        fields = item.fields("device", DEVICE_KEYS)
+        if "pick" in fields and "clone" not in fields:
+            raise fields["pick"].error("pick chooses a device from the file that clone names.")
+        if fields.keys().isdisjoint(PRODUCT_KEYS):
+            yield _read_device(item, fields, None, *self._binding)
+            return
+        from ..clone.entries import Resolver
+
+        self._resolver = self._resolver or Resolver()
+        via = _choice(fields["via"], "link", _LINKS) if "via" in fields else None
+        replicas = self._resolver.replicas(fields, via)
+        for replica in replicas:
+            name = replica.name
+            if "name" in fields:
+                given = _name(fields["name"], "name")
+                name = f"{given} {name}" if len(replicas) > 1 else given
+            named = fields | {"name": Item(name, item.where, False)}
+            yield _read_device(item, named, replica, *self._binding)
+
+
+def _read_device(
+    item: Item, fields: dict[str, Item], replica: "Replica | None", tenant: str, property_id: str
+) -> DeviceEntry:
     if "name" not in fields:
         raise item.error("This device needs a name.")
-    if "kind" not in fields and "matter_type" not in fields:
+    if replica is None and "kind" not in fields and "matter_type" not in fields:
         names = ", ".join(kind.name for kind in all_kinds())
-        raise item.error(f"This device needs a kind ({names}) or a matter_type.")
+        raise item.error(f"This device needs a kind ({names}), a matter_type, a model or a clone.")
     name = _name(fields["name"], "name")
     design = _design(fields["kind"]) if "kind" in fields else None
-    usual_link = "zigbee" if design and design.zigbee else "wifi"
+    usual_link = replica.links[0] if replica else "zigbee" if design and design.zigbee else "wifi"
     entry = DeviceEntry(
         id=_uuid(fields, "id", _stable_id("device", name)),
         name=name,
@@ -216,7 +277,11 @@ def _read_device(item: Item, tenant: str, property_id: str) -> DeviceEntry:
         state={},
         design=design,
     )
-    if design is not None:
+    if replica is not None:
+        from ..clone.entries import as_replica
+
+        entry = as_replica(entry, fields, replica)
+    elif design is not None:
         link = "zigbee" if entry.via == "zigbee" else "matter"
         if entry.via == "ble":
             if design.name not in BLE_KINDS:
@@ -229,7 +294,7 @@ def _read_device(item: Item, tenant: str, property_id: str) -> DeviceEntry:
                 f"The kind {design.name!r} cannot be via {entry.via}: it was registered without"
                 f" {link}."
             )
-        for key in _MATTER_KEYS:
+        for key in MATTER_KEYS:
             if key in fields:
                 raise fields[key].error(
                     f"A device with a kind has no {key}. Give a matter_type in place of the kind."

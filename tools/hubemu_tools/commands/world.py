@@ -34,6 +34,8 @@ def show(device: str | None, as_json: bool) -> None:
     if not as_json:
         for reason in dict.fromkeys(each["unread"] for each in devices if each["unread"]):
             note(f"A belief is missing: {reason}")
+        if device is not None:
+            say(*gap_lines(devices[0]))
 
 
 @world.command("set")
@@ -66,6 +68,9 @@ def wait(device: str, assignments: tuple[str, ...], timeout: float | None, as_js
 @click.option("--room")
 @click.option("--via", help="zigbee, wifi or thread.")
 @click.option("--matter-type", metavar="TYPE", help="A Matter device type, in place of KIND.")
+@click.option("--model", help="A product from `hubctl catalogue`, in place of KIND.")
+@click.option("--clone", metavar="FILE", help="Home Assistant's diagnostics, in place of KIND.")
+@click.option("--pick", metavar="DEVICE", help="Which device of that file, by name or number.")
 @options.control_options
 def add(as_json: bool, **entry: str | None) -> None:
     """Bring a device into the house, and pair it.
@@ -73,9 +78,28 @@ def add(as_json: bool, **entry: str | None) -> None:
     \b
     hubctl world add "Porch light" light --room Porch --via thread
     hubctl world add Washer --matter-type "Laundry Washer"
+    hubctl world add Blind --model "IKEA E1757"
     """
-    device = control("world/add", entry=options.without_unset(**entry))
-    report(device, as_json, f"Added {device['name']} ({device['id']})")
+    keys = options.without_unset(**entry)
+    if "clone" in keys:
+        from hubemu.clone import read_file, replica_of
+        from hubemu.clone.entries import picked
+
+        # Read here, so that the path is this shell's and nothing private is sent.
+        found = read_file(keys.pop("clone"))
+        if len(found) > 1 and "pick" not in keys:
+            raise click.UsageError(
+                f"That file has {len(found)} devices. Choose one with --pick, or add them all"
+                " with `hubctl clone --add`."
+            )
+        keys["replica"] = replica_of(picked(found, keys.pop("pick", 1)).document).text
+    device = control("world/add", entry=keys)
+    report(device, as_json, f"Added {device['name']} ({device['id']})", *gap_lines(device))
+
+
+def gap_lines(device: Json) -> list[str]:
+    gaps = device["notModelled"]
+    return ["Not modelled:", *(f"  {each}" for each in gaps)] if gaps else []
 
 
 @world.command()

@@ -11,7 +11,7 @@ from typing import Any
 from hubemu import Hub, ToolError
 from hubemu.document import Item
 from hubemu.faults.table import COUNT, FAULTS
-from hubemu.home.description import as_document, load_home
+from hubemu.home.description import DEVICE_KEYS, as_document, load_home, only_one
 from hubemu.lan.backend import NoReply
 
 from ..adapter.catalogue import our_schemas
@@ -46,8 +46,11 @@ def _set(hub: Hub, change: Value) -> None:
 
 def read_add(item: Item, options: Fields, rehearsal: Hub) -> Action:
     devices = (Item("devices", item.where, True), Item([item], item.where, True))
-    [entry] = as_document(load_home(Item([devices], item.where, True, is_mapping=True)))["devices"]
-    given = item.fields("device", entry)
+    home = load_home(Item([devices], item.where, True, is_mapping=True))
+    only_one(item, home.devices)
+    [entry] = as_document(home)["devices"]
+    # The rest would be the defaults of another home than the hub's.
+    given = {"name", "replica", *item.fields("device", DEVICE_KEYS)}
     keys = {key: value for key, value in entry.items() if key in given}
     return _rehearsed(item, rehearsal, lambda hub: hub.add_device(**keys))
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..security.keys import PrivateKey
 from . import declaration
-from .own_certificates import DAC, PAA, PAI, PRODUCT, VENDOR, issue
+from .own_certificates import DAC, PAA, PAI, PRODUCT, VENDOR, is_own_dac, issue
 
 
 class Credentials(NamedTuple):
@@ -21,6 +21,21 @@ class Credentials(NamedTuple):
 
     def __repr__(self) -> str:
         return f"<Credentials of vendor {self.vendor:#06x}, product {self.product:#06x}>"
+
+    @property
+    def are_emulators(self) -> bool:
+        return is_own_dac(self.dac)
+
+    def declaration_for(self, vendor: int, product: int) -> bytes:
+        """For another product, a test declaration that names these credentials as its origin.
+
+        The root's key is gone, so the DAC's signs it.
+        """
+        origin = self.vendor, self.product
+        if (vendor, product) == origin:
+            return self.declaration
+        fields = declaration.for_testing(vendor, product, origin)
+        return declaration.sign(fields, PrivateKey(self.key))
 
 
 def make_credentials(random: Random) -> Credentials:

@@ -65,9 +65,9 @@ class Declaration:
         self.signature = der.content(signature, der.OCTET_STRING)
 
 
-def for_testing(vendor: int, product: int) -> dict[int, Any]:
+def for_testing(vendor: int, product: int, origin: tuple[int, int] | None = None) -> dict[int, Any]:
     """The content of one that claims no certification."""
-    return {
+    fields = {
         _FORMAT: 1,
         _VENDOR: vendor,
         _PRODUCTS: [product],
@@ -78,6 +78,7 @@ def for_testing(vendor: int, product: int) -> dict[int, Any]:
         _VERSION: 1,
         _CERTIFICATION: _FOR_TESTING,
     }
+    return fields | {_ORIGIN_VENDOR: origin[0], _ORIGIN_PRODUCT: origin[1]} if origin else fields
 
 
 def sign(fields: dict[int, Any], key: PrivateKey) -> bytes:

@@ -37,6 +37,11 @@ def issue(role: str, key: PrivateKey, issuer: PrivateKey) -> bytes:
     return x509.with_signature(body, issuer.sign_der(body))
 
 
+def is_own_dac(certificate: bytes) -> bool:
+    """By its name alone."""
+    return _name(DAC) in certificate
+
+
 def verify_own(
     dac: bytes, pai: bytes, roots: Iterable[bytes]
 ) -> tuple[OwnCertificate, OwnCertificate] | None:

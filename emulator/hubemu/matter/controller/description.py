@@ -45,7 +45,7 @@ def describe(reports: Iterable[Report]) -> tuple[Plain, list[Plain]]:
         # To pass this on would say that all its endpoints have gone.
         raise MatterError("The device does not describe itself.")
     endpoints = [_endpoint(number, told[number]) for number in sorted(told)[:MAX_ENDPOINTS]]
-    parents = _parents({endpoint["id"]: endpoint["parts"] for endpoint in endpoints})
+    parents = parents_of({endpoint["id"]: endpoint["parts"] for endpoint in endpoints})
     for endpoint in endpoints:
         endpoint["parent"] = parents.get(endpoint["id"])
     return _texts(told.get(0, {}).get(BASIC_INFORMATION, {}), _ABOUT), endpoints
@@ -76,7 +76,7 @@ def _device_types(entries: object) -> list[list[int]]:
     return [[each[0], _number(each.get(1)) or 0] for each in known]
 
 
-def _parents(parts: dict[int, list[int]]) -> dict[int, int]:
+def parents_of(parts: dict[int, list[int]]) -> dict[int, int]:
     """A list names either children or all descendants, so the shortest one is the parent's."""
     parents: dict[int, int] = {}
     for lister in sorted(parts.keys() - {0}, key=lambda each: (len(parts[each]), each)):

@@ -31,6 +31,7 @@ _BOOLEAN_STATES = {
     "ContactSensor": ("sensor.contact", "open"),
     "WaterLeakDetector": ("sensor.leak", "wet"),
 }
+_LIGHTS = {"OnOffLight", "DimmableLight", "ColorTemperatureLight", "ExtendedColorLight"}
 _MODES_BY_FEATURE = {"AUTO": "auto", "COOL": "cool", "HEAT": "heat"}
 _GESTURES_BY_FEATURE = {"MS": ("single",), "MSM": ("double", "triple"), "MSL": ("hold", "long")}
 
@@ -42,7 +43,9 @@ class _Anatomy:
         self.quantities: Quantities = {}
 
     def shows(self, cluster: str, attribute: str) -> bool:
-        return cluster in self.servers and bool(self.servers[cluster].find_attribute(attribute))
+        plan = self.servers.get(cluster)
+        found = plan and plan.find_attribute(attribute)
+        return plan is not None and found is not None and found.id not in plan.unlisted
 
     def features(self, cluster: str) -> frozenset[str]:
         return self.servers[cluster].features if cluster in self.servers else frozenset()
@@ -63,8 +66,9 @@ def quantities_of(plan: EndpointPlan) -> Quantities:
             found.add(capability, key)
     if "LF" in found.features("WindowCovering"):
         found.add("cover", "position", "moving", "calibrated")
-    if features := found.features("Thermostat"):
-        modes = [mode for code, mode in _MODES_BY_FEATURE.items() if code in features]
+    features = found.features("Thermostat")
+    modes = [mode for code, mode in _MODES_BY_FEATURE.items() if code in features]
+    if modes and "thermostat" in found.quantities:
         found.quantities["thermostat"]["mode"] = Quantity(modes[-1], choices=(*modes, "off"))
     features = found.features("Switch")
     if "MS" in features:
@@ -74,13 +78,22 @@ def quantities_of(plan: EndpointPlan) -> Quantities:
     return within_one_body(found.quantities)
 
 
+def meter_of(plan: EndpointPlan) -> Quantities:
+    """For a real product, whose load may be any: an inverter's is below zero."""
+    if not _Anatomy(plan).shows("ElectricalPowerMeasurement", "ActivePower"):
+        return {}
+    usual = KINDS["plug"]["energy"]
+    wider = {"power": (-1e9, 1e9), "voltage": (0.001, 1e6)}
+    return {"energy": usual | {key: usual[key]._replace(limits=wider[key]) for key in wider}}
+
+
 def _add_load(found: _Anatomy) -> None:
     """What On/Off switches is a light, a fan, or anything else."""
     if "OnOff" not in found.servers:
         return
     dims = "LT" in found.features("LevelControl")
     colors = found.features("ColorControl")
-    if dims or colors or "OnOffLight" in found.types:
+    if dims or colors or found.types & _LIGHTS:
         found.add("light", "power")
         if "LevelControl" in found.servers:
             found.add("light", "brightness")

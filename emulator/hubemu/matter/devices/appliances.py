@@ -57,7 +57,7 @@ def _goes_to(state: int, origins: Collection[int] | None, refusal: int = _NO_ERR
 def _set_temperature(facet: Facet, fields: Fields, caller: object) -> None:
     if facet.has_feature("TN"):
         attribute, value = "TemperatureSetpoint", fields.get("TargetTemperature")
-        step = facet.get_or("Step", 1)
+        step = facet.get_or("Step", 1) or 1
         allowed = range(facet.get("MinTemperature"), facet.get("MaxTemperature") + 1, step)
     else:
         attribute, value = "SelectedTemperatureLevel", fields.get("TargetTemperatureLevel")

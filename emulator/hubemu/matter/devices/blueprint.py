@@ -1,10 +1,10 @@
 """An endpoint before it is put on a node. Devices that are alike share one."""
 
 from collections.abc import Iterator, Sequence
-from copy import copy
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from ...home.kinds import Quantities
 from ..model import ClusterPlan, EndpointPlan
 from ..model.names import Directory, Key
 from .anatomy import quantities_of
@@ -22,10 +22,12 @@ ROOT_NODE, AGGREGATOR, BRIDGED_NODE = 0x16, 0x0E, 0x13
 class Blueprint:
     """`behaviours` and `views` are by cluster ID, and hold only what applies here."""
 
-    def __init__(self, plan: EndpointPlan) -> None:
-        self.plan = _with_initial_values(plan)
+    def __init__(self, plan: EndpointPlan, quantities: Quantities | None = None) -> None:
+        """With `quantities`, the plan is a real product's, and has its starting values."""
+        self.plan = _with_initial_values(plan) if quantities is None else plan
+        self.kind = plan.types[0].name if plan.types else "Endpoint"
         self.parts = [Blueprint(part) for part in plan.parts]
-        self.quantities = quantities_of(plan)
+        self.quantities = quantities_of(plan) if quantities is None else quantities
         self.behaviours: dict[int, Behaviour] = {}
         self.views: dict[int, dict[str, View]] = {}
         for number, server in plan.servers.items():
@@ -38,6 +40,13 @@ class Blueprint:
                     if view.key in self.quantities.get(view.capability, ())
                     and server.find_attribute(view.attribute)
                 }
+
+    @property
+    def capabilities(self) -> list[str]:
+        """Of a body that endpoints share, those that this one shows."""
+        shown = {view.capability for views in self.views.values() for view in views.values()}
+        shown.update(each.needs for each in self.behaviours.values() if each.needs)
+        return [each for each in self.quantities if each in shown]
 
     def walk(self) -> Iterator["Blueprint"]:
         """This endpoint and all below it, in the order in which they are numbered."""
@@ -60,8 +69,7 @@ def _with_initial_values(plan: EndpointPlan) -> EndpointPlan:
     servers = dict(plan.servers)
     for number, server in plan.servers.items():
         if values := initial_values(server):
-            servers[number] = copy(server)
-            servers[number].defaults = {**server.defaults, **values}
+            servers[number] = server.starting_with(values)
     return EndpointPlan(plan.types, servers, plan.clients, plan.parts)
 
 

@@ -21,7 +21,7 @@ _STEP_UP = 1
 _Goal = Callable[[Facet, Fields], dict[str, int]]
 
 
-def _color_with(body: Body, values: dict[str, int]) -> dict[str, int]:
+def color_with(body: Body, values: dict[str, int]) -> dict[str, int]:
     color = dict(body.state["light"]["color"])
     if "CurrentX" in values or "CurrentY" in values:
         x, y = to_xy(color)
@@ -40,7 +40,7 @@ def _of_color(attribute: str, convert: Callable[[Any], int]) -> View:
         "light",
         "color",
         lambda facet: convert(facet.body.state["light"]["color"]),
-        lambda body, value: {"color": _color_with(body, {attribute: value})},
+        lambda body, value: {"color": color_with(body, {attribute: value})},
     )
 
 
@@ -58,7 +58,7 @@ def _moves(mode: int, goal: _Goal) -> Command:
         if mode == _TEMPERATURE_MODE:
             facet.body.command("light", "colorTemp", units.to_kelvin(values[_MIREDS]))
         else:
-            facet.body.command("light", "color", _color_with(facet.body, values))
+            facet.body.command("light", "color", color_with(facet.body, values))
         plain_mode = _HUE_MODE if mode == _ENHANCED_MODE else mode
         facet.show(values | {"ColorMode": plain_mode, "EnhancedColorMode": mode})
 

@@ -82,11 +82,19 @@ class Facet:
         with self._fitting.in_one_step():
             for key, physical in changes.items():
                 self.body.set(view.capability, key, physical)
-            self._keep(attribute, value)
+            self.keep(attribute, value)
+
+    def keep(self, attribute: str, value: Any) -> None:
+        """As `show`, but nobody is told."""
+        natural = self.views[attribute].read(self)
+        if value == natural:
+            self.memory.pop(attribute, None)
+        else:
+            self.memory[attribute] = {"shows": value, "for": natural}
 
     def show(self, values: Mapping[str, Any]) -> None:
         for attribute, value in values.items():
-            self._keep(attribute, value)
+            self.keep(attribute, value)
         self._report_changes()
 
     def start(self) -> None:
@@ -112,13 +120,6 @@ class Facet:
 
     def _write(self, attribute: str, value: Any, caller: Caller) -> None:
         self.behaviour.writes[attribute](self, value)
-
-    def _keep(self, attribute: str, value: Any) -> None:
-        natural = self.views[attribute].read(self)
-        if value == natural:
-            self.memory.pop(attribute, None)
-        else:
-            self.memory[attribute] = {"shows": value, "for": natural}
 
     def _shown(self, attribute: str, natural: Any) -> Any:
         kept = self.memory.get(attribute)

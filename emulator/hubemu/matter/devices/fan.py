@@ -27,8 +27,12 @@ def _setting(facet: Facet) -> int:
     return int(facet.body.state["fan"]["speed"]) if _has_switch(facet) else _current(facet)
 
 
+def _top_speed(facet: Facet) -> int:
+    return int(facet.get_or("SpeedMax", 1)) or 1
+
+
 def _in_steps(percent: Callable[[Facet], int]) -> Callable[[Facet], int]:
-    return lambda facet: math.ceil(percent(facet) * facet.get("SpeedMax") / 100)
+    return lambda facet: math.ceil(percent(facet) * _top_speed(facet) / 100)
 
 
 def _set_to(body: Body, percent: int | None) -> dict[str, Any]:
@@ -43,7 +47,7 @@ def _write_percent(facet: Facet, percent: int | None) -> None:
 
 
 def _write_speed(facet: Facet, speed: int | None) -> None:
-    _write_percent(facet, None if speed is None else speed * 100 // facet.get("SpeedMax"))
+    _write_percent(facet, None if speed is None else speed * 100 // _top_speed(facet))
 
 
 def _write_mode(facet: Facet, mode: int) -> None:

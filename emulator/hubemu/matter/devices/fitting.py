@@ -30,13 +30,17 @@ class Fitting:
         self.memory = memory
         self.timers = clock.timers(owner, self._on_timer)
         self.facets: dict[str, Facet] = {}
+        self.on_body = [self]  # The fittings that show this body.
         for cluster, behaviour in blueprint.behaviours.items():
             plan = blueprint.plan.servers[cluster]
             self.facets[plan.name] = Facet(self, plan, behaviour, blueprint.views[cluster])
 
     def install(self, parent: int, attributes: dict[str, dict[str, Any]]) -> None:
         """`attributes` are starting values. One that is new in the home replaces what is stored."""
-        self.data.add_endpoint(self.number, self.blueprint.plan, parent, self._attach)
+        self.data.add_endpoint(self.number, self.blueprint.plan, parent, self.attach)
+        self.start(attributes)
+
+    def start(self, attributes: dict[str, dict[str, Any]]) -> None:
         described = self.memory.get("described", {})
         for facet in self.facets.values():
             facet.start()
@@ -72,16 +76,19 @@ class Fitting:
         else:
             self.data.cluster(self.number, cluster).set(attribute, value)
 
-    def _attach(self, server: ClusterServer) -> None:
+    def attach(self, server: ClusterServer) -> None:
         if server.plan.name in self.facets:
             self.facets[server.plan.name].attach(server)
 
+    def _facets_on_body(self) -> list[Facet]:
+        return [facet for fitting in self.on_body for facet in fitting.facets.values()]
+
     def _follow_body(self) -> None:
-        for facet in self.facets.values():
+        for facet in self._facets_on_body():
             facet.follow_body()
 
     def _on_occurrence(self) -> None:
-        for facet in self.facets.values():
+        for facet in self._facets_on_body():
             if facet.behaviour.on_occurrence:
                 facet.behaviour.on_occurrence(facet)
 

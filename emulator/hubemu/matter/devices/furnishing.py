@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 from itertools import count
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from ...clock import Clock
 from ...errors import HomeError
@@ -17,6 +17,10 @@ from ..node.node import Node
 from .blueprint import AGGREGATOR, BRIDGED_NODE, ROOT_NODE, Blueprint, blueprint_for, blueprint_of
 from .fitting import Fitting
 
+if TYPE_CHECKING:
+    from ...clone.matter.replicas import MatterReplica
+    from .layout import Layout
+
 MAIN_ENDPOINT = 1
 _MOST_ENDPOINTS = 256
 _INVOCATIONS_KEPT = 10_000
@@ -27,7 +31,7 @@ Invoked = tuple[int, int, str, str, dict[str, Any], int]
 
 
 class Furnishing:
-    """The device's own body is behind endpoint 1. Each further endpoint has one of its own."""
+    """The device's own body is behind the first endpoint. Further ones have bodies of their own."""
 
     def __init__(self, node: Node, entry: DeviceEntry, body: Body) -> None:
         self.clock: Clock = node.clock
@@ -41,16 +45,22 @@ class Furnishing:
             "furnishing", {"endpoints": {}, "bridged": {}, "next_endpoint": MAIN_ENDPOINT + 1}
         )
         self.data.on_invoke.append(self._record)
-        if entry.matter_type == AGGREGATOR:
-            self.data.before_act.append(self._require_reach)
-        if entry.matter_type != ROOT_NODE:
+        self._bridge = MAIN_ENDPOINT if entry.matter_type == AGGREGATOR else None
+        replica = cast("MatterReplica | None", entry.replica)
+        if replica is not None:
+            node.pose_as(replica.about)
+        if replica is not None and replica.layout is not None:
+            self._install_layout(node, replica.layout)
+        elif entry.matter_type != ROOT_NODE:
             self._install(count(MAIN_ENDPOINT), 0, blueprint_of(entry), dict(entry.attributes))
+        if self._bridge is not None:
+            self.data.before_act.append(self._require_reach)
         for number, keys in self._memory["bridged"].items():
             self._install_bridged(number, keys)
 
     def add_bridged(self, keys: dict[str, Any]) -> int:
         """`keys` are the Matter keys of a home's entry. No endpoint number is used twice."""
-        if self._entry.matter_type != AGGREGATOR:
+        if self._bridge is None:
             raise HomeError(f"{self._entry.name!r} is not an Aggregator, so it bridges nothing.")
         number: int = self._memory["next_endpoint"]
         size = len(list(_bridged_blueprint(keys).walk()))
@@ -78,29 +88,63 @@ class Furnishing:
 
     def _install_bridged(self, number: int, keys: dict[str, Any]) -> None:
         blueprint = _bridged_blueprint(keys)
-        self._install(count(number), MAIN_ENDPOINT, blueprint, dict(keys["attributes"]))
+        self._install(count(number), self._bridge or 0, blueprint, dict(keys["attributes"]))
+
+    def _install_layout(self, node: Node, layout: "Layout") -> None:
+        from .seeding import seed
+
+        is_new = not self._memory["endpoints"]
+        self._bridge = layout.bridge
+        self._memory["next_endpoint"] = max(self._memory["next_endpoint"], max(layout.places) + 1)
+        bodies = {layout.main: self._body}
+        sharing: dict[int, list[Fitting]] = {}
+        for number, (parent, blueprint, host, _) in layout.places.items():
+            if host not in bodies:
+                bodies[host] = self._own_body(host, layout.places[host].blueprint)
+            fitting = self._fit(number, blueprint, bodies[host])
+            fitting.on_body = sharing.setdefault(host, [])
+            fitting.on_body.append(fitting)
+            if parent is None:
+                node.extend_root(blueprint.plan, fitting.attach)
+            else:
+                self.data.add_endpoint(number, blueprint.plan, parent, fitting.attach)
+        for host, fittings in sharing.items():
+            if is_new:
+                seed(fittings, layout, self._entry.state if host == layout.main else {})
+                self._name_bridged(host)
+            for fitting in fittings:
+                fitting.start({})
+
+    def _name_bridged(self, number: int) -> None:
+        """Stand-ins for the real ones, from which the hub's ID for the endpoint follows."""
+        if information := self.data.find(number, _BRIDGED_INFORMATION):
+            for name in filter(information.has, ("UniqueId", "SerialNumber")):
+                information.set(name, f"{self._entry.id[:23]}-{number}")
 
     def _install(
         self, numbers: Iterator[int], parent: int, blueprint: Blueprint, left: dict[str, Any]
     ) -> None:
         """Each cluster's starting values go to the first endpoint that has it."""
         number = next(numbers)
-        memory = self._memory["endpoints"].setdefault(number, {})
-        serial = f"{self.address}/{number}"
-        body = self._body if number == MAIN_ENDPOINT else self._own_body(serial, blueprint, memory)
-        fitting = Fitting(
-            self.clock, self.data, f"fitting {serial}", number, blueprint, body, memory
-        )
-        self.fittings[number] = fitting
+        body = self._body if number == MAIN_ENDPOINT else self._own_body(number, blueprint)
+        fitting = self._fit(number, blueprint, body)
         names = (server.name for server in blueprint.plan.servers.values())
         attributes = {name: left.pop(name) for name in names if name in left}
         fitting.install(parent, attributes)
         for part in blueprint.parts:
             self._install(numbers, number, part, left)
 
-    def _own_body(self, serial: str, blueprint: Blueprint, memory: dict[str, Any]) -> Body:
-        kind = blueprint.plan.types[0].name
-        body = make_body(self.clock, serial, self._entry.name, kind, blueprint.quantities)
+    def _fit(self, number: int, blueprint: Blueprint, body: Body) -> Fitting:
+        memory = self._memory["endpoints"].setdefault(number, {})
+        owner = f"fitting {self.address}/{number}"
+        fitting = Fitting(self.clock, self.data, owner, number, blueprint, body, memory)
+        self.fittings[number] = fitting
+        return fitting
+
+    def _own_body(self, number: int, blueprint: Blueprint) -> Body:
+        memory = self._memory["endpoints"].setdefault(number, {})
+        serial = f"{self.address}/{number}"
+        body = make_body(self.clock, serial, self._entry.name, blueprint.kind, blueprint.quantities)
         body.restore(memory.setdefault("body", body.save()))
         return body
 

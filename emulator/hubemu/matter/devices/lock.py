@@ -13,6 +13,12 @@ _PRIVACY, _NO_REMOTE_OPERATION = 2, 3
 _JAMMED_ALARM = _UNSPECIFIED_ERROR = 0
 
 
+def _is_disabled(facet: Facet) -> bool:
+    """Some real locks work although they always say that their actuator is not enabled."""
+    usual = facet.plan.defaults[facet.plan.attribute("ActuatorEnabled").id]
+    return bool(usual) and not facet.get("ActuatorEnabled")
+
+
 def _turns_to(locked: bool) -> Command:
     def command(facet: Facet, fields: Fields, caller: Caller) -> None:
         needs_pin = facet.get_or("RequirePinForRemoteOperation", False)
@@ -20,7 +26,7 @@ def _turns_to(locked: bool) -> Command:
         if (
             needs_pin
             or (takes_pin and fields.get("PinCode"))
-            or not facet.get("ActuatorEnabled")
+            or _is_disabled(facet)
             or facet.get("OperatingMode") in (_PRIVACY, _NO_REMOTE_OPERATION)
         ):
             raise StatusError(FAILURE)

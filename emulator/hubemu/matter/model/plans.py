@@ -1,6 +1,7 @@
 """What one endpoint holds, once its rules have been worked out. Plans are shared: change none."""
 
 from collections.abc import Callable, Collection, Mapping
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -52,12 +53,18 @@ class ClusterContext(Context):
 
 
 class ClusterPlan(Elements):
-    """The elements that are present. `generated` holds the responses to its commands."""
+    """The elements that are present. `generated` holds the responses to its commands.
+
+    The `unlisted` attributes are there for the device's own use, and no peer sees them.
+    """
+
+    unlisted: frozenset[int] = frozenset()
 
     def __init__(self, cluster: Cluster, features: frozenset[str], present: list[Element]):
         self.cluster = cluster
         self.id = cluster.id
         self.name = cluster.name
+        self.revision = cluster.revision
         self.features = features  # Their codes.
         self.feature_map = sum(1 << cluster.features[code].bit for code in features)
         self.attributes = by_id(present, Attribute)
@@ -75,6 +82,13 @@ class ClusterPlan(Elements):
         return ClusterContext(
             self.cluster, self.features, self._present, read or self.defaults.__getitem__
         )
+
+    def starting_with(self, values: Mapping[int, Any]) -> "ClusterPlan":
+        """A copy with other defaults."""
+        defaults = {**self.defaults, **values}
+        changed = copy(self)
+        changed.defaults = defaults
+        return changed
 
     @cached_property
     def defaults(self) -> Mapping[int, Any]:
@@ -123,6 +137,11 @@ class EndpointPlan:
         self.root_conditions: frozenset[str] = frozenset().union(
             *(each.root_conditions for each in types), *(part.root_conditions for part in parts)
         )
+
+    def joined(self, other: "EndpointPlan") -> "EndpointPlan":
+        """With the other's device types and servers too. Of a cluster on both, this one's stays."""
+        servers = dict(sorted({**other.servers, **self.servers}.items()))
+        return EndpointPlan(self.types + other.types, servers, self.clients, self.parts)
 
     def server(self, key: Key) -> ClusterPlan:
         named = ((plan.name, plan) for plan in self.servers.values())

@@ -15,7 +15,7 @@ FEATURE_MAP = 0xFFFC
 CLUSTER_REVISION = 0xFFFD
 
 # EventList (0xFFFA) is deprecated.
-_GLOBAL_NAMES = {
+GLOBAL_NAMES = {
     GENERATED_COMMAND_LIST: "GeneratedCommandList",
     ACCEPTED_COMMAND_LIST: "AcceptedCommandList",
     ATTRIBUTE_LIST: "AttributeList",
@@ -30,7 +30,8 @@ class AttributeTable:
     __slots__ = ("_defaults", "attributes")
 
     def __init__(self, plan: ClusterPlan) -> None:
-        self.attributes = {**plan.attributes, **_global_attributes()}
+        listed = {id: each for id, each in plan.attributes.items() if id not in plan.unlisted}
+        self.attributes = listed | _global_attributes()
         self._defaults: dict[int, bytes] = {}
 
     def default(self, plan: ClusterPlan, attribute: int) -> bytes:
@@ -48,7 +49,7 @@ class AttributeTable:
             ACCEPTED_COMMAND_LIST: sorted(plan.commands),
             ATTRIBUTE_LIST: sorted(self.attributes),
             FEATURE_MAP: plan.feature_map,
-            CLUSTER_REVISION: plan.cluster.revision,
+            CLUSTER_REVISION: plan.revision,
         }[attribute]
 
 
@@ -61,4 +62,4 @@ def table_of(plan: ClusterPlan) -> AttributeTable:
 
 @cache
 def _global_attributes() -> dict[int, Attribute]:
-    return {id: Attribute(id, name, {"access": "R V"}, {}) for id, name in _GLOBAL_NAMES.items()}
+    return {id: Attribute(id, name, {"access": "R V"}, {}) for id, name in GLOBAL_NAMES.items()}

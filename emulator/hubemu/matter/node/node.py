@@ -1,6 +1,6 @@
 """A Matter device: the stack, a data model, and the root endpoint that lets it be commissioned."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from random import Random
 from typing import Any, NamedTuple
@@ -9,12 +9,14 @@ from ...clock import Clock
 from .. import setup_code
 from ..attestation import Credentials
 from ..im.server import Server
+from ..model import EndpointPlan
 from ..network.port import Port
 from ..root_ids import BASIC_INFORMATION, GENERAL_DIAGNOSTICS
 from ..security import case, pase
 from ..transport import Session, Stack
 from . import root
-from .data_model import DataModel
+from .cluster_server import ClusterServer
+from .data_model import DataModel, Furnisher
 from .root import fail_safe, records, window
 from .root.basic_information import SOFTWARE_VERSION
 from .root.fabrics import Fabrics
@@ -50,6 +52,8 @@ class Node:
         self.memory = memory
         self.credentials = credentials
         self.identity = identity
+        self.about: dict[str, Any] = {}  # What Basic Information says in place of the usual.
+        self._beside_root: EndpointPlan | None = None
         self._port = port
         self._booted_at = clock.now
 
@@ -76,14 +80,42 @@ class Node:
         return setup_code.manual(code)
 
     @property
+    def vendor(self) -> int:
+        return int(self.about.get("VendorId", self.credentials.vendor))
+
+    @property
+    def product(self) -> int:
+        return int(self.about.get("ProductId", self.credentials.product))
+
+    @property
     def uptime(self) -> int:
         return self.clock.now - self._booted_at
+
+    def declaration(self) -> bytes:
+        return self.credentials.declaration_for(self.vendor, self.product)
+
+    def pose_as(self, about: Mapping[str, Any]) -> None:
+        """Say this in Basic Information. The IDs that a user's credentials certify stay."""
+        self.about = dict(about)
+        if not self.credentials.are_emulators:
+            self.about.update(VendorId=self.credentials.vendor, ProductId=self.credentials.product)
+
+    def extend_root(self, plan: EndpointPlan, furnish: Furnisher) -> None:
+        """Put further device types and clusters on the root endpoint."""
+
+        def furnish_either(server: ClusterServer) -> None:
+            root.furnish(self, server)
+            furnish(server)
+
+        self._beside_root = plan
+        self.data.endpoints[0].furnish = furnish_either
+        self._fit_root()
 
     def boot(self) -> None:
         self._fit_root()
         self.memory["boots"] += 1
-        cluster = self.data.cluster
-        cluster(0, BASIC_INFORMATION).emit("StartUp", {"SoftwareVersion": SOFTWARE_VERSION})
+        cluster, version = self.data.cluster, self.about.get("SoftwareVersion", SOFTWARE_VERSION)
+        cluster(0, BASIC_INFORMATION).emit("StartUp", {"SoftwareVersion": version})
         cluster(0, GENERAL_DIAGNOSTICS).emit("BootReason", {"BootReason": POWER_ON})
         self.fail_safe.expire()
         self._port.on_datagram = self.stack.receive
@@ -141,8 +173,10 @@ class Node:
         """To its children only: what a bridge gains later cannot change the root's features."""
         endpoint = self.data.endpoints[0]
         asked = (child.plan.root_conditions for child in endpoint.children.values())
-        if conditions := root.SERVED_CONDITIONS & set().union(*asked):
-            endpoint.plan = root.plan(self.identity.via, conditions)
+        conditions = root.SERVED_CONDITIONS & set().union(*asked)
+        if conditions or self.about or self._beside_root:
+            plan = root.plan(self.identity.via, conditions, tuple(self.about))
+            endpoint.plan = plan.joined(self._beside_root) if self._beside_root else plan
             endpoint.servers.clear()
 
     def _parts(self) -> dict[str, Any]:

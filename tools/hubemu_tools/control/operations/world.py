@@ -6,9 +6,11 @@ import msgspec
 
 import hubemu
 from hubemu import Hub, HubError
+from hubemu.spelling import folded
 
 from ...output import field_name
 from ...remote_hub import HubReader
+from ..errors import BadRequest
 from .base import DeviceName, Json, Operation, Result, Seconds, Time, as_keywords, shaped
 
 Values = Annotated[Json, msgspec.Meta(description="By key, as in a home file's `state`.")]
@@ -21,6 +23,7 @@ class Device(Result):
     kind: str
     via: str
     state: Annotated[dict[str, Json], msgspec.Meta(description="The truth, by capability and key.")]
+    not_modelled: Annotated[list[str], msgspec.Meta(description="Of a `clone` or a `model`.")]
 
 
 class Devices(Result):
@@ -145,9 +148,12 @@ class WorldAdd(Operation):
     """Bring a device into the house, and pair it."""
 
     can_take_long = True
+    max_bytes = 16 * 2**20  # Room for the clone of a large bridge.
     entry: Annotated[Json, msgspec.Meta(description="A device, as in a home file.")]
 
     def run(self, hub: Hub) -> Device:
+        if "clone" in map(folded, self.entry):
+            raise BadRequest("The server opens no file. Use `hubctl clone FILE --add`.")
         return shaped(Device, hub.add_device(**as_keywords("entry", self.entry)))
 
 
@@ -201,7 +207,9 @@ class WorldEffects(Operation):
 
 
 def _one_or_all(hub: Hub, name: str | None) -> list[hubemu.Device]:
-    return hub.devices if name is None else [hub.device(name)]
+    """Each with its further endpoints."""
+    devices = hub.devices if name is None else [hub.device(name)]
+    return [each for device in devices for each in (device, *device.parts)]
 
 
 def _effect(effect: "hubemu.Effect") -> Effect:

@@ -39,11 +39,14 @@ SERVED_CONDITIONS = frozenset({"AclExtensionCond"})
 
 
 @cache
-def plan(via: str, conditions: frozenset[str] = frozenset()) -> model.EndpointPlan:
+def plan(
+    via: str, conditions: frozenset[str] = frozenset(), about: tuple[str, ...] = ()
+) -> model.EndpointPlan:
+    """`about` names further attributes of Basic Information."""
     return model.compose(
         ids.ROOT_NODE,
         features={"NetworkCommissioning": ["TH" if via == "thread" else "WI"]},
-        elements={"BasicInformation": ["SerialNumber", "Leave"]},
+        elements={"BasicInformation": ["SerialNumber", "Leave", *about]},
         conditions=conditions,
     )
 

@@ -16,24 +16,23 @@ _LEAST_THAT_MATTER_ASKS = {"CaseSessionsPerFabric": 3, "SubscriptionsPerFabric":
 
 
 def furnish(node: "Node", server: ClusterServer) -> None:
-    show_unless_set(
-        node,
-        server,
-        DataModelRevision=DATA_MODEL_REVISION,
-        SpecificationVersion=SPECIFICATION_VERSION,
-        VendorName="hubemu",
-        VendorId=node.credentials.vendor,
-        ProductName=cut(node.identity.product, 32),
-        ProductId=node.credentials.product,
-        HardwareVersion=1,
-        HardwareVersionString="emulated",
-        SoftwareVersion=SOFTWARE_VERSION,
-        SoftwareVersionString=str(SOFTWARE_VERSION),
-        SerialNumber=node.identity.serial,
-        UniqueId=lambda: _unique_id(node),
-        CapabilityMinima=_LEAST_THAT_MATTER_ASKS,
-        MaxPathsPerInvoke=PATHS_PER_INVOKE,
-    )
+    usual = {
+        "DataModelRevision": DATA_MODEL_REVISION,
+        "SpecificationVersion": SPECIFICATION_VERSION,
+        "VendorName": "hubemu",
+        "VendorId": node.credentials.vendor,
+        "ProductName": cut(node.identity.product, 32),
+        "ProductId": node.credentials.product,
+        "HardwareVersion": 1,
+        "HardwareVersionString": "emulated",
+        "SoftwareVersion": SOFTWARE_VERSION,
+        "SoftwareVersionString": str(SOFTWARE_VERSION),
+        "SerialNumber": node.identity.serial,
+        "UniqueId": lambda: _unique_id(node),
+        "CapabilityMinima": _LEAST_THAT_MATTER_ASKS,
+        "MaxPathsPerInvoke": PATHS_PER_INVOKE,
+    }
+    show_unless_set(node, server, **usual | node.about)
     node.settings.serve(server, "NodeLabel")
     node.settings.serve(server, "Location")
 

@@ -93,7 +93,7 @@ def _roots(node: "Node") -> list[bytes]:
 
 
 def _attest(node: "Node", fields: Fields, caller: Caller) -> Fields:
-    elements = {1: node.credentials.declaration, 2: fields["AttestationNonce"], 3: 0}
+    elements = {1: node.declaration(), 2: fields["AttestationNonce"], 3: 0}
     return _signed(node, "AttestationElements", tlv.encode(elements), caller)
 
 

@@ -25,18 +25,19 @@ def of(node: "Node") -> list[Record]:
 
 
 def _commissionable(node: "Node", invitation: "Invitation") -> Record:
-    discriminator, vendor = invitation["discriminator"], node.credentials.vendor
+    discriminator, vendor = invitation["discriminator"], node.vendor
     mode = _ADMINISTRATORS_CODE if node.window.is_open else _FACTORY_CODE
     subtypes = [f"_L{discriminator}", f"_S{discriminator >> 8}", f"_V{vendor}", "_CM"]
     text = {
         "D": str(discriminator),
         "CM": str(mode),
-        "VP": f"{vendor}+{node.credentials.product}",
+        "VP": f"{vendor}+{node.product}",
         "PH": str(_PAIRING_HINTS[mode]),
     }
     if label := node.settings.get("NodeLabel"):
         text["DN"] = label
-    if first := next((each for each in node.data.endpoints.values() if each.number), None):
-        text["DT"] = str(first.plan.device_types[0][0])
+    applications = (each.plan for each in node.data.endpoints.values() if each.number)
+    if first := next((each for each in applications if each.device_types), None):
+        text["DT"] = str(first.device_types[0][0])
         subtypes.append(f"_T{text['DT']}")
     return Record(COMMISSIONABLE, invitation["instance"], tuple(subtypes), text)
