@@ -54,7 +54,10 @@ class World:
         self.clock = clock = Clock(saved["clock"]["now"])
         self.uart = uart = Uart(clock)
         self.house = house = House(clock, home, saved, trust)
-        self.mg24 = Mg24(clock, uart, house.air, house.mesh, saved["radio"], settings.ezsp_version)
+        nvm, ezsp_version = saved["radio"], settings.ezsp_version
+        self.mg24 = Mg24(
+            clock, uart, house.air, house.mesh, nvm, ezsp_version, ble_air=house.ble_air
+        )
         roots = house.factory.trusted_roots
         wiring = Wiring(clock, uart, house.network.hub, random, trust.random, roots, outlet)
         self.esp32 = Esp32(wiring, image, flash, settings)
