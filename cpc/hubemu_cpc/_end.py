@@ -7,8 +7,9 @@ from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
 from ._channel import Channel
-from ._errors import CpcQueueFull, CpcUsageError
-from ._events import Closed, Connected, Event, Message
+from ._encryption import Counters, Encryption
+from ._errors import CpcQueueFull, CpcUsageError, check_range
+from ._events import Cause, Closed, Connected, Event, Message, Writable
 from ._frames import (
     MAX_PAYLOAD,
     POLL_FINAL,
@@ -23,6 +24,7 @@ from ._frames import (
     S_TYPE_MASK,
     SEQ_MASK,
     SEQ_SHIFT,
+    TAG_SIZE,
     U_INFORMATION,
     Deframer,
     encode_frame,
@@ -35,6 +37,7 @@ from ._system import (
     FREED,
     LISTENING,
     RELEASE_OF_PROTOCOL,
+    SECURITY_ENDPOINT,
     SHUTTING_DOWN,
     SYSTEM_ENDPOINT,
     U8,
@@ -43,6 +46,7 @@ from ._system import (
 )
 
 MAX_RESENDS = 10
+MAX_STALLS = 10  # further resends for a peer that has no room: about a minute in all
 MAX_UNSENT_BYTES = 65_536
 MAX_UNACKNOWLEDGED_REPLIES = 512
 
@@ -51,11 +55,6 @@ _FATAL_REJECTS = {
     REJECT_UNREACHABLE: "rejected: unreachable",
     REJECT_OTHER: "rejected: error",
 }
-
-
-def check_range(name: str, value: int, lowest: int, highest: int) -> None:
-    if not isinstance(value, int) or not lowest <= value <= highest:
-        raise CpcUsageError(f"{name} must be from {lowest} to {highest}, not {value!r}")
 
 
 class End(ABC):
@@ -75,7 +74,9 @@ class End(ABC):
         self._running = False
         self._deframer = Deframer()
         self._channels: dict[int, Channel] = {}
-        self._deadlines: dict[int, int] = {}  # by endpoint
+        self._deadlines: dict[int, int] = {}  # by endpoint; above 255 are a role's own timers
+        self._encryption: Encryption | None = None
+        self._first_endpoint = 1  # those below are not the caller's
         self._output = bytearray()
         self._events: list[Event] = []
 
@@ -92,6 +93,8 @@ class End(ABC):
                 self._receive_supervisory(endpoint, control, payload, now)
             elif endpoint == SYSTEM_ENDPOINT:
                 self._receive_unnumbered(control, payload, now)
+        if self._encryption is not None:
+            self._tend_session(now)
         events, self._events = self._events, []
         return events
 
@@ -106,6 +109,8 @@ class End(ABC):
             deadline = self._deadlines.get(endpoint)
             if deadline is not None and deadline <= now:
                 self._expire(endpoint, now)
+        if self._encryption is not None:
+            self._tend_session(now)
         events, self._events = self._events, []
         return events
 
@@ -123,6 +128,7 @@ class End(ABC):
                 f"the message has {len(data)} bytes, and the peer takes {self.max_message}"
             )
         if len(channel.queue) >= self.max_queued:
+            channel.overflowed = True
             raise CpcQueueFull(f"endpoint {endpoint} has {self.max_queued} messages queued")
         self._enqueue(channel, data if type(data) is bytes else bytes(data), 0, now)
 
@@ -134,11 +140,23 @@ class End(ABC):
     def is_connected(self, endpoint: int) -> bool:
         """Return whether `send` may be called. False as soon as a shutdown begins."""
         channel = self._channels.get(endpoint)
-        return channel is not None and channel.state == CONNECTED and endpoint != SYSTEM_ENDPOINT
+        return channel is not None and channel.state == CONNECTED and self._is_callers(endpoint)
+
+    def pause(self, endpoint: int) -> None:
+        """Turn messages away, so that they wait in the peer's queue, until `resume`."""
+        if self._is_callers(endpoint) and (channel := self._channels.get(endpoint)):
+            channel.paused = True
+
+    def resume(self, endpoint: int) -> None:
+        """Take messages again."""
+        if channel := self._channels.get(endpoint):
+            if channel.turned_away:  # Only this reject makes the peer resend at once.
+                self._reject(endpoint, channel.ack, REJECT_CHECKSUM)
+            channel.paused = channel.turned_away = False
 
     def terminate(self, endpoint: int, now: int) -> None:
         """Close at once, dropping queued messages. Only the peer gets a `Closed` event."""
-        check_range("endpoint", endpoint, 1, 255)
+        check_range("endpoint", endpoint, self._first_endpoint, 255)
         channel = self._channels.get(endpoint)
         if channel is None:
             return
@@ -146,6 +164,8 @@ class End(ABC):
         self._free(channel)
         if peer_knows_it:
             self._tell_state(channel, CLOSED, now)
+        if self._encryption is not None:
+            self._tend_session(now)
 
     def shutdown(self, endpoint: int, now: int) -> None:
         """Close once both ends have delivered their queues. Both then get a `Closed` event."""
@@ -158,6 +178,8 @@ class End(ABC):
         """Return the state of an idle end as plain data, without the constructor's settings."""
         if self._deadlines or self._output:
             raise CpcUsageError("cannot save while frames are in flight")
+        if self._encryption is not None and self._encryption.session is not None:
+            raise CpcUsageError("cannot save an encrypted session: a copy would repeat its nonces")
         return {
             "role": self._ROLE,
             "running": self._running,
@@ -184,7 +206,7 @@ class End(ABC):
         channel = self._channels.get(endpoint)
         if channel is None or (channel.state < CONNECTED and not self._accept_early(channel)):
             if self._running:
-                self._reject(endpoint, 0, REJECT_UNREACHABLE)
+                self._receive_unconnected(endpoint)
             return
         if channel.queue:
             self._take_ack(channel, control, now)
@@ -198,46 +220,85 @@ class End(ABC):
             self._output += encode_header(endpoint, 0, S_ACK | following)
         elif seq != channel.ack:
             self._reject(endpoint, channel.ack, REJECT_SEQUENCE)
-        elif (
-            len(channel.queue) >= MAX_UNACKNOWLEDGED_REPLIES
-            if endpoint == SYSTEM_ENDPOINT
-            else len(payload) > self.rx_capability
+        elif channel.paused or (
+            len(payload) > self.rx_capability + (TAG_SIZE if channel.counters else 0)
+            if endpoint >= self._first_endpoint
+            else len(channel.queue) >= MAX_UNACKNOWLEDGED_REPLIES
         ):
+            channel.turned_away = bool(channel.paused)
             self._reject(endpoint, channel.ack, REJECT_OUT_OF_MEMORY)
         else:
+            if channel.counters is not None and payload:
+                payload = self._unseal(channel, channel.counters, control, payload)
+                if payload is None:
+                    return
             channel.ack = following
             self._output += encode_header(endpoint, 0, S_ACK | following)
-            if endpoint != SYSTEM_ENDPOINT:
+            if endpoint >= self._first_endpoint:
                 self._events.append(Message(endpoint, payload))
+            elif endpoint == SECURITY_ENDPOINT:
+                self._receive_security(payload, now)
             elif command := decode_command(payload):
                 self._receive_command(command, bool(control & POLL_FINAL), now)
 
+    def _receive_unconnected(self, endpoint: int) -> None:
+        self._reject(endpoint, 0, REJECT_UNREACHABLE)
+
+    def _unseal(
+        self, channel: Channel, counters: Counters, control: int, payload: bytes
+    ) -> bytes | None:
+        assert self._encryption is not None
+        data = self._encryption.unseal(counters, control & ~SEQ_MASK, payload)
+        if data is None:
+            self._reject(channel.endpoint, channel.ack, REJECT_SECURITY)
+        return data
+
     def _receive_supervisory(self, endpoint: int, control: int, payload: bytes, now: int) -> None:
         channel = self._channels.get(endpoint)
-        if channel is None or not channel.queue:
+        if channel is None or not channel.queue or channel.held:
             return
         kind = control & S_TYPE_MASK
         if kind == S_ACK:
             self._take_ack(channel, control, now)
         elif kind == S_REJECT and len(payload) == 1:
             reason = payload[0]
-            # These come first because their ack is always 0, which would confirm seq 7.
-            if reason in _FATAL_REJECTS:
-                self._fail(channel, _FATAL_REJECTS[reason], now)
-            elif not self._take_ack(channel, control, now) and reason == REJECT_CHECKSUM:
+            # These come first because their ack may be a mere 0, which would confirm seq 7.
+            if reason == REJECT_SECURITY and channel.sealed is not None:
+                self._take_distrust(channel, now)
+            elif reason in _FATAL_REJECTS:
+                self._fail(channel, _FATAL_REJECTS[reason], Cause.REJECTED, now)
+            elif self._take_ack(channel, control, now):
+                return
+            elif reason == REJECT_CHECKSUM:
                 self._resend(channel, now)
+            elif reason == REJECT_OUT_OF_MEMORY and channel.stalls < MAX_STALLS:
+                channel.stalls += 1
+
+    def _take_distrust(self, channel: Channel, now: int) -> None:
+        """The peer could not decrypt a frame. Once, that may be damage which the CRC missed."""
+        if channel.distrusted:
+            self._fail(channel, _FATAL_REJECTS[REJECT_SECURITY], Cause.REJECTED, now)
+        else:
+            channel.distrusted = True
+            self._resend(channel, now)
 
     def _take_ack(self, channel: Channel, control: int, now: int) -> bool:
         """Move on to the next message if `control` confirms the one in flight."""
         following = (channel.seq + 1) & SEQ_MASK
-        if control & SEQ_MASK != following:
+        if control & SEQ_MASK != following or channel.held:
             return False
         if channel.resends:
-            channel.resends = 0  # No sample: the ack could be for any of the copies.
+            # No sample: the ack could be for any of the copies.
+            channel.resends = channel.stalls = 0
+            channel.distrusted = False
         else:
             channel.measure(now - channel.sent_at)
         channel.seq = following
+        channel.sealed = None
         payload, _ = channel.queue.popleft()
+        if channel.overflowed and len(channel.queue) <= self.max_queued // 2:
+            channel.overflowed = False
+            self._events.append(Writable(channel.endpoint))
         if channel.queue:
             self._transmit(channel, now)
         else:
@@ -255,10 +316,24 @@ class End(ABC):
 
     def _transmit(self, channel: Channel, now: int) -> None:
         payload, poll_final = channel.queue[0]
-        control = channel.seq << SEQ_SHIFT | poll_final | channel.ack
-        self._output += encode_frame(channel.endpoint, control, payload)
+        control = channel.seq << SEQ_SHIFT | poll_final
+        if channel.counters is not None and payload:
+            if channel.sealed is None:
+                assert self._encryption is not None
+                channel.held = not self._may_seal(channel)
+                if channel.held:
+                    self._deadlines.pop(channel.endpoint, None)
+                    return
+                channel.sealed = self._encryption.seal(channel.counters, control, payload)
+            payload = channel.sealed
+        self._output += encode_frame(channel.endpoint, control | channel.ack, payload)
         channel.sent_at = now
         self._deadlines[channel.endpoint] = now + channel.timeout
+
+    def _release_held(self, now: int) -> None:
+        for channel in self._channels.values():
+            if channel.held:
+                self._transmit(channel, now)
 
     def _expire(self, endpoint: int, now: int) -> None:
         channel = self._channels[endpoint]
@@ -266,8 +341,9 @@ class End(ABC):
         self._resend(channel, now)
 
     def _resend(self, channel: Channel, now: int) -> None:
-        if channel.resends == MAX_RESENDS:
-            self._fail(channel, f"not acknowledged after {MAX_RESENDS} resends", now)
+        if channel.resends >= MAX_RESENDS + channel.stalls:
+            reason = f"not acknowledged after {channel.resends} resends"
+            self._fail(channel, reason, Cause.SILENT, now)
         else:
             channel.resends += 1
             self._transmit(channel, now)
@@ -278,9 +354,12 @@ class End(ABC):
     def _send_unnumbered(self, control: int, payload: bytes = b"") -> None:
         self._output += encode_frame(SYSTEM_ENDPOINT, control, payload)
 
+    def _is_callers(self, endpoint: int) -> bool:
+        return endpoint >= self._first_endpoint
+
     def _connected_channel(self, endpoint: int) -> Channel:
         channel = self._channels.get(endpoint)
-        if channel is None or channel.state != CONNECTED or endpoint == SYSTEM_ENDPOINT:
+        if channel is None or channel.state != CONNECTED or endpoint < self._first_endpoint:
             raise CpcUsageError(f"endpoint {endpoint} is not connected")
         return channel
 
@@ -294,9 +373,9 @@ class End(ABC):
             channel.state = CONNECTED
             self._events.append(Connected(channel.endpoint))
 
-    def _fail(self, channel: Channel, reason: str, now: int) -> None:
+    def _fail(self, channel: Channel, reason: str, cause: Cause, now: int) -> None:
         if channel.endpoint == SYSTEM_ENDPOINT:
-            self._lose_system_endpoint(reason)
+            self._lose_system_endpoint(reason, cause)
         else:
             self._close(channel, reason)
             self._tell_state(channel, CLOSED, now)
@@ -315,6 +394,7 @@ class End(ABC):
         self._running = False
         self._channels.clear()
         self._deadlines.clear()
+        self._encryption = None
 
     @abstractmethod
     def _receive_unnumbered(self, control: int, payload: bytes, now: int) -> None:
@@ -341,8 +421,20 @@ class End(ABC):
         """The queue of an endpoint that is shutting down has run empty."""
 
     @abstractmethod
-    def _lose_system_endpoint(self, reason: str) -> None:
+    def _lose_system_endpoint(self, reason: str, cause: Cause) -> None:
         """Endpoint 0 has failed."""
+
+    @abstractmethod
+    def _receive_security(self, payload: bytes, now: int) -> None:
+        """Handle a new message of endpoint 1, on a link with security."""
+
+    @abstractmethod
+    def _may_seal(self, channel: Channel) -> bool:
+        """Return whether the session takes a new message. If not, `_release_held` must follow."""
+
+    @abstractmethod
+    def _tend_session(self, now: int) -> None:
+        """Take the next step towards a new session, if one is due."""
 
     @abstractmethod
     def _save_role(self) -> dict[str, Any]: ...

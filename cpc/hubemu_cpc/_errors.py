@@ -11,3 +11,8 @@ class CpcUsageError(CpcError):
 
 class CpcQueueFull(CpcError):
     """The endpoint takes no more messages until the peer acknowledges some."""
+
+
+def check_range(name: str, value: int, lowest: int, highest: int) -> None:
+    if not isinstance(value, int) or not lowest <= value <= highest:
+        raise CpcUsageError(f"{name} must be from {lowest} to {highest}, not {value!r}")

@@ -1,6 +1,28 @@
 """What an end reports. Events are tuples, so tell them apart by type and not with `==`."""
 
+from enum import StrEnum, auto
 from typing import NamedTuple
+
+
+class Cause(StrEnum):
+    """Why a link is down or a binding failed, for programs. The event's `reason` is for people."""
+
+    NO_ANSWER = auto()
+    NO_ANNOUNCEMENT = auto()
+    BAD_ANSWER = auto()
+    PROTOCOL_MISMATCH = auto()
+    RESET = auto()
+    SILENT = auto()
+    REJECTED = auto()
+    NOT_BOUND = auto()
+    NO_KEY = auto()
+    WRONG_KEY = auto()
+    NOT_ENCRYPTED = auto()
+    SESSION_FAILED = auto()
+    PORT_LOST = auto()
+    ALREADY_BOUND = auto()
+    WRONG_METHOD = auto()
+    DENIED = auto()
 
 
 class SecondaryInfo(NamedTuple):
@@ -14,6 +36,8 @@ class SecondaryInfo(NamedTuple):
     max_bitrate: int
     bootloader_type: int
     reset_cause: int
+    security: bool = False
+    bootloader_version: int | None = None
 
 
 class Message(NamedTuple):
@@ -46,6 +70,8 @@ class LinkDown(NamedTuple):
     """Primary: every endpoint is gone, and nothing more happens until `start`."""
 
     reason: str
+    cause: Cause
+    info: SecondaryInfo | None = None  # if start-up got that far
 
 
 class Listening(NamedTuple):
@@ -60,4 +86,49 @@ class ResetRequested(NamedTuple):
     to_bootloader: bool
 
 
-Event = Message | Connected | Closed | Ready | LinkDown | Listening | ResetRequested
+class Writable(NamedTuple):
+    """A queue that raised `CpcQueueFull` is half empty again."""
+
+    endpoint: int
+
+
+class Offered(NamedTuple):
+    """Primary: the endpoints on which the secondary listens or is connected."""
+
+    endpoints: tuple[int, ...]
+
+
+class Bound(NamedTuple):
+    """The secondary holds this binding key from now on. Store it before doing anything else."""
+
+    key: bytes
+
+    def __repr__(self) -> str:
+        return "Bound(key=...)"
+
+
+class Unbound(NamedTuple):
+    """The secondary has erased its binding key."""
+
+
+class BindFailed(NamedTuple):
+    """Primary: `bind` or `unbind` was refused. Nothing more happens until `start`."""
+
+    reason: str
+    cause: Cause
+
+
+Event = (
+    Message
+    | Connected
+    | Closed
+    | Writable
+    | Ready
+    | LinkDown
+    | Listening
+    | Offered
+    | ResetRequested
+    | Bound
+    | Unbound
+    | BindFailed
+)

@@ -7,6 +7,7 @@ from struct import Struct
 FLAG = 0x14
 HEADER_SIZE = 7
 CRC_SIZE = 2
+TAG_SIZE = 8  # ends the payload of an encrypted frame
 MAX_FRAME = 4096
 MAX_PAYLOAD = MAX_FRAME - HEADER_SIZE - CRC_SIZE
 

@@ -1,47 +1,28 @@
-"""The radio's end: it answers the primary's commands, and offers endpoints."""
+"""The radio's end, with what security adds: endpoint 1, and the encryption of the others."""
 
-from typing import Any
+import os
+from typing import Any, Literal
 
+from . import _security as security
 from . import _system as system
 from ._channel import Channel
-from ._end import End, check_range
-from ._errors import CpcUsageError
-from ._events import ResetRequested
-from ._frames import (
-    MAX_PAYLOAD,
-    POLL_FINAL,
-    U_INFORMATION,
-    U_POLL_FINAL,
-    U_RESET_SEQUENCE,
-    U_RESET_SEQUENCE_ACK,
-    Deframer,
+from ._encryption import (
+    FIRST_TO_KEEP_COUNTERS,
+    MAX_FIRST_COUNTER,
+    MIN_REKEY_AFTER,
+    REKEY_AFTER,
+    Encryption,
 )
-from ._system import (
-    GET,
-    IS,
-    SET,
-    SYSTEM_ENDPOINT,
-    THREE_U32,
-    U8,
-    U16,
-    U32,
-    Command,
-    decode_command,
-    state_command,
-    status_reply,
-)
-
-MAX_APP_VERSION_BYTES = 200
-
-_MAX_U32 = 0xFFFFFFFF
-_NO_BOOTLOADER = THREE_U32.pack(0, _MAX_U32, _MAX_U32)
-_SETTABLE_IN_U_FRAMES = (system.TX_CAPABILITY, system.PRIMARY_VERSION, system.REBOOT_MODE)
+from ._errors import CpcUsageError, check_range
+from ._events import Bound, Unbound
+from ._frames import MAX_PAYLOAD, TAG_SIZE
+from ._plain_secondary import PlainSecondary
+from ._security import METHODS, KeyExchange, Random, checked_key
+from ._system import SECURITY_ENDPOINT, SYSTEM_ENDPOINT, TWO_U32, U8, U32, Command
 
 
-class Secondary(End):
+class Secondary(PlainSecondary):
     """The radio's end of a link. It is silent until `boot`."""
-
-    _ROLE = "secondary"
 
     def __init__(
         self,
@@ -53,193 +34,206 @@ class Secondary(End):
         rx_capability: int = 256,
         *,
         max_queued: int = 256,
+        bootloader_version: int | None = None,
+        security: Literal["ecdh", "plaintext"] | None = None,
+        binding_key: bytes | None = None,
+        allow_unbind: bool = False,
+        rekey_after: int = REKEY_AFTER,
+        random: Random = os.urandom,
     ) -> None:
-        super().__init__(protocol, rx_capability, max_queued)
-        cpc_version = cpc_version or system.RELEASE_OF_PROTOCOL[protocol]
-        if len(cpc_version) != 3:
-            raise CpcUsageError(f"cpc_version must be three numbers, not {cpc_version!r}")
-        for number in cpc_version:
-            check_range("each part of cpc_version", number, 0, _MAX_U32)
-        check_range("bitrate", bitrate, 0, _MAX_U32)
-        app_text = app_version.encode()
-        check_range("the length of app_version", len(app_text), 0, MAX_APP_VERSION_BYTES)
-        self._constants = {
-            system.PROTOCOL_VERSION: U8.pack(protocol),
-            system.CAPABILITIES: U32.pack(system.CAPABILITY_FLOW_CONTROL if flow_control else 0),
-            system.CPC_VERSION: THREE_U32.pack(*cpc_version),
-            system.APP_VERSION: app_text + b"\0",
-            system.RX_CAPABILITY: U16.pack(rx_capability),
-            system.BITRATE: U32.pack(bitrate),
-            system.MAX_BITRATE: U32.pack(bitrate),
-            system.BOOTLOADER_INFO: _NO_BOOTLOADER,
-        }
-        self._reset_cause = system.RESET_POWER_ON
-        self._reboot_mode = system.REBOOT_TO_APPLICATION
-        self._startup_done = False
+        capabilities = system.CAPABILITY_FLOW_CONTROL if flow_control else 0
+        if security is not None:
+            if security not in METHODS:
+                raise CpcUsageError(f"security must be ecdh, plaintext or None, not {security!r}")
+            capabilities |= system.CAPABILITY_SECURITY
+        elif binding_key is not None:
+            raise CpcUsageError("a binding_key needs security")
+        check_range("rekey_after", rekey_after, MIN_REKEY_AFTER, REKEY_AFTER)
+        super().__init__(
+            protocol,
+            cpc_version,
+            app_version,
+            bitrate,
+            capabilities,
+            rx_capability,
+            max_queued,
+            bootloader_version,
+        )
+        self.binding_key = None if binding_key is None else checked_key(binding_key)
+        self._method = security
+        self._first_endpoint = SECURITY_ENDPOINT + (security is not None)
+        self._allow_unbind = allow_unbind
+        self._rekey_after = rekey_after
+        self._random = random
+        self._session_request: bytes | None = None
+        self._session_is_unconfirmed = False
 
-    def boot(self, now: int, cause: int = system.RESET_POWER_ON) -> None:
-        """Forget everything, listening endpoints included, and announce the reset."""
-        check_range("cause", cause, system.RESET_CAUSES[0], system.RESET_CAUSES[-1])
-        self._stop()
-        self._deframer = Deframer()
-        self.max_message = MAX_PAYLOAD
-        self._reset_cause = cause
-        self._reboot_mode = system.REBOOT_TO_APPLICATION
-        self._startup_done = False
-        self._open_system_endpoint()
-        self._send_unnumbered(U_INFORMATION, status_reply(0, cause).encode())
-
-    def listen(self, endpoint: int, now: int) -> None:
+    def listen(self, endpoint: int, now: int, encrypted: bool = True) -> None:
         """Accept one connection. Does nothing if the endpoint is in use or a reset is pending."""
-        check_range("endpoint", endpoint, 1, 255)
-        if self._running and endpoint not in self._channels:
-            self._channels[endpoint] = channel = Channel(endpoint, system.LISTENING)
-            if self._startup_done:
-                self._tell_state(channel, system.LISTENING, now)
+        is_new = endpoint not in self._channels
+        super().listen(endpoint, now)
+        if is_new and encrypted and self._encryption is not None:
+            self._channels[endpoint].counters = counters = self._encryption.counters(endpoint)
+            if self.cpc_version < FIRST_TO_KEEP_COUNTERS:
+                counters.set(0, 0)
 
-    def _receive_unnumbered(self, control: int, payload: bytes, now: int) -> None:
-        if not self._running:
-            return
-        if control == U_RESET_SEQUENCE:
-            self._lose_system_endpoint("its sequence was reset")
-            self._open_system_endpoint()
-            self._send_unnumbered(U_RESET_SEQUENCE_ACK)
-            return
-        command = decode_command(payload) if control == U_POLL_FINAL else None
-        if command is None:
-            return
-        if command.kind == system.RESET:
-            reply = Command(system.RESET, command.seq, None, U32.pack(system.STATUS_OK))
-            self._send_unnumbered(U_POLL_FINAL, reply.encode())
-            self._stop()
-            self._events.append(ResetRequested(self._reboot_mode == system.REBOOT_TO_BOOTLOADER))
-        elif (command.kind == GET and command.prop in self._constants) or (
-            command.kind == SET and command.prop in _SETTABLE_IN_U_FRAMES
-        ):
-            self._send_unnumbered(U_POLL_FINAL, self._answer(command).encode())
+    def _open_system_endpoint(self) -> None:
+        super()._open_system_endpoint()
+        if self._encryption is not None:
+            if self._encryption.session is not None:
+                self._encrypt_system_endpoint(self._encryption)
+        elif self._method is not None:
+            self._encryption = Encryption(self.protocol, self._rekey_after)
+            self.max_message = MAX_PAYLOAD - TAG_SIZE
+            self._listen_for_security()
 
-    def _receive_command(self, command: Command, poll_final: bool, now: int) -> None:
-        if poll_final:
-            reply = self._answer(command).encode()
-            self._enqueue(self._channels[SYSTEM_ENDPOINT], reply, POLL_FINAL, now)
+    def _encrypt_system_endpoint(self, encryption: Encryption) -> None:
+        if channel := self._channels.get(SYSTEM_ENDPOINT):
+            channel.counters = encryption.counters(SYSTEM_ENDPOINT)
 
-    def _answer(self, command: Command) -> Command:
-        if command.kind == system.NOOP:
-            return Command(system.NOOP, command.seq)
-        if command.kind not in (GET, SET):
-            return status_reply(command.seq, system.STATUS_UNIMPLEMENTED)
-        result = self._get(command) if command.kind == GET else self._set(command)
-        if isinstance(result, int):
-            return status_reply(command.seq, result)
-        if command.prop == system.APP_VERSION:
-            self._startup_done = True
-        return Command(IS, command.seq, command.prop, result)
+    def _listen_for_security(self) -> None:
+        self._channels[SECURITY_ENDPOINT] = Channel(SECURITY_ENDPOINT, system.LISTENING)
+
+    def _establish(self, channel: Channel) -> None:
+        if self._is_callers(channel.endpoint):
+            super()._establish(channel)
+        elif channel.state == system.CONNECTING:
+            channel.state = system.CONNECTED
+
+    def _close(self, channel: Channel, reason: str) -> None:
+        if self._is_callers(channel.endpoint):
+            super()._close(channel, reason)
+        else:
+            self._free(channel)
+            self._session_request = None
+            self._listen_for_security()
+
+    def _receive_security(self, payload: bytes, now: int) -> None:
+        message_id, body = security.decode_message(payload) or (0, b"")
+        if message_id not in security.SIZES or len(body) != security.SIZES[message_id][0]:
+            return
+        if message_id == security.START_SESSION:
+            self._session_request = body
+        elif message_id == security.UNBIND:
+            self._reply(message_id, self._unbind(), now)
+        elif self.binding_key is not None:
+            self._reply(message_id, security.ALREADY_BOUND, now)
+        elif message_id == security.BIND:
+            fits = body == METHODS[self._method or ""]
+            self._reply(message_id, security.OK if fits else security.WRONG_METHOD, now)
+        elif message_id == security.PLAINTEXT_KEY:
+            fits = self._method == "plaintext"
+            self._reply(message_id, self._commit(body) if fits else security.WRONG_METHOD, now)
+        elif self._method == "ecdh":
+            # As in the SDK, the key is kept before the primary can know it.
+            exchange = KeyExchange(self._random)
+            status = self._commit(exchange.binding_key(body))
+            self._reply(message_id, status, now, exchange.public_key)
+        else:
+            self._reply(message_id, security.NOT_SUPPORTED, now)
+
+    def _commit(self, key: bytes | None) -> int:
+        if key is None:
+            return security.FAILED
+        self.binding_key = key
+        self._events.append(Bound(key))
+        return security.OK
+
+    def _unbind(self) -> int:
+        if not self._allow_unbind:
+            return security.DENIED
+        if self.binding_key is None:
+            return security.NOT_BOUND
+        self.binding_key = None
+        self._events.append(Unbound())
+        return security.OK
+
+    def _reply(self, message_id: int, status: int, now: int, rest: bytes = b"") -> None:
+        body = U32.pack(status) + rest.ljust(security.SIZES[message_id][1], b"\0")
+        reply = security.encode_message(message_id | security.REPLY, body)
+        self._enqueue(self._channels[SECURITY_ENDPOINT], reply, 0, now)
+
+    def _tend_session(self, now: int) -> None:
+        if self._session_request is not None:
+            # A plain frame on endpoint 0 must arrive before the primary expects sealed ones.
+            channel = self._channels.get(SYSTEM_ENDPOINT)
+            if channel is None or channel.counters is not None or not channel.queue:
+                theirs, self._session_request = self._session_request, None
+                self._start_session(theirs, now)
+        elif self._session_is_unconfirmed and not self._channels[SECURITY_ENDPOINT].queue:
+            self._session_is_unconfirmed = False
+            self._release_held(now)
+
+    def _start_session(self, theirs: bytes, now: int) -> None:
+        if self.binding_key is None:
+            self._reply(security.START_SESSION, security.NOT_BOUND, now)
+            return
+        from ._session import Session
+
+        encryption = self._encryption
+        assert encryption is not None
+        ours = self._random(security.RANDOM_SIZE)
+        restarts = encryption.due or self.protocol >= 6
+        encryption.renew(Session(self.binding_key, theirs, ours, False))
+        if restarts:
+            encryption.restart_counters()
+        self._encrypt_system_endpoint(encryption)
+        self._session_is_unconfirmed = True
+        self._reply(security.START_SESSION, security.OK, now, ours)
+
+    def _may_seal(self, channel: Channel) -> bool:
+        encryption = self._encryption
+        assert encryption is not None
+        return not (encryption.session is None or encryption.due or self._session_is_unconfirmed)
 
     def _get(self, command: Command) -> bytes | int:
-        """Return the property's value, or an error status."""
-        prop = command.prop
-        if prop in self._constants:
-            return self._constants[prop]
-        if prop == system.LAST_STATUS:
-            return U32.pack(self._reset_cause)
-        if prop == system.REBOOT_MODE:
-            return U32.pack(self._reboot_mode)
-        if prop == system.ALL_ENDPOINT_STATES:
-            states = bytearray(128)
-            for number, open_channel in self._channels.items():
-                states[number // 2] |= open_channel.state << 4 * (number % 2)
-            return bytes(states)
-        if (endpoint := command.state_endpoint()) is not None:
+        if self._encryption is None:
+            return super()._get(command)
+        if command.prop == system.SECURITY_STATE:
+            is_up = self._encryption.session is not None
+            return U32.pack(security.SESSION_UP if is_up else security.NO_SESSION)
+        if (endpoint := command.encryption_endpoint()) is not None:
             channel = self._channels.get(endpoint)
-            return U8.pack(channel.state if channel else system.FREED)
-        return system.STATUS_UNKNOWN_PROPERTY
+            # An endpoint that is absent now may be back by the time that the primary connects.
+            return U8.pack(channel is None or channel.counters is not None)
+        return super()._get(command)
 
     def _set(self, command: Command) -> bytes | int:
-        """Return the value to reply with, or an error status."""
-        prop, value = command.prop, command.value
-        if prop == system.TX_CAPABILITY:
-            if len(value) < U16.size:
-                return system.STATUS_BAD_ARGUMENT
-            # The SDK's primary appends two bytes of junk.
-            self.max_message = min(U16.unpack_from(value)[0], MAX_PAYLOAD)
-            return value[: U16.size]
-        if prop == system.PRIMARY_VERSION:
-            return b""
-        if prop == system.REBOOT_MODE:
-            mode = int.from_bytes(value, "little")
-            if len(value) != U32.size or mode > system.REBOOT_TO_BOOTLOADER:
-                return system.STATUS_BAD_ARGUMENT
-            self._reboot_mode = mode
-            return value
-        if endpoint := command.state_endpoint():
-            if len(value) != 1:
-                return system.STATUS_BAD_ARGUMENT
-            if value[0] not in (system.CONNECTED, system.CLOSED, system.DISCONNECTED):
-                return system.STATUS_BAD_ARGUMENT
-            return U8.pack(self._change_state(endpoint, value[0]))
-        known = isinstance(self._get(command), bytes)
-        return system.STATUS_READ_ONLY if known else system.STATUS_UNKNOWN_PROPERTY
-
-    def _change_state(self, endpoint: int, requested: int) -> int:
-        """Return the state to reply with."""
+        if self._encryption is None:
+            return super()._set(command)
+        endpoint = command.encryption_endpoint()
+        if endpoint is None:
+            result = super()._set(command)
+            self.max_message = min(self.max_message, MAX_PAYLOAD - TAG_SIZE)
+            return result
+        if self.cpc_version < FIRST_TO_KEEP_COUNTERS:
+            return system.STATUS_UNKNOWN_PROPERTY
         channel = self._channels.get(endpoint)
-        if channel is None:
-            return system.CLOSED
-        if channel.state == system.LISTENING:
-            if requested != system.CONNECTED:
-                return system.CLOSED  # It is about an earlier connection.
-            channel.state = system.CONNECTING
-            return system.CONNECTED
-        if requested != system.DISCONNECTED:
-            # A second connect lands here too: the primary has forgotten the first.
-            self._close(channel, "terminated")
-            return system.CLOSED
-        if channel.queue:
-            channel.state = system.REMOTE_SHUT_DOWN
-            return system.REMOTE_SHUT_DOWN
-        self._close(channel, "shut down")
-        return system.DISCONNECTED
+        if channel is None or channel.state != system.LISTENING:
+            return system.STATUS_BAD_STATE
+        if len(command.value) != TWO_U32.size:
+            return system.STATUS_BAD_ARGUMENT
+        counters = self._encryption.counters(endpoint)
+        sent, received = TWO_U32.unpack(command.value)
+        if sent < counters.sent or max(sent, received) > MAX_FIRST_COUNTER:
+            return system.STATUS_BAD_ARGUMENT
+        counters.set(sent, received)
+        return command.value
 
-    def _command_acknowledged(self, payload: bytes, now: int) -> None:
-        reply = decode_command(payload)
-        if reply and reply.value == U8.pack(system.CONNECTED):
-            endpoint = reply.state_endpoint()
-            if endpoint in self._channels:
-                self._establish(self._channels[endpoint])
-
-    def _accept_early(self, channel: Channel) -> bool:
-        # Data proves that the primary has our reply, even if its ack was lost.
-        self._establish(channel)
-        return channel.state == system.CONNECTED
-
-    def _tell_state(self, channel: Channel, state: int, now: int) -> None:
-        if system_channel := self._channels.get(SYSTEM_ENDPOINT):
-            notice = state_command(IS, 0, channel.endpoint, state)
-            self._enqueue(system_channel, notice.encode(), 0, now)
-
-    def _finish_sending(self, channel: Channel, now: int) -> None:
-        self._tell_state(channel, system.DISCONNECTED, now)
-        if channel.state == system.REMOTE_SHUT_DOWN:
-            self._close(channel, "shut down")
-        else:
-            channel.state = system.SHUT_DOWN
-
-    def _lose_system_endpoint(self, reason: str) -> None:
-        # Connected endpoints carry on, but a handshake cannot end without endpoint 0.
-        for channel in list(self._channels.values()):
-            if channel.endpoint == SYSTEM_ENDPOINT:
-                self._free(channel)
-            elif channel.state in (system.CONNECTING, system.SHUT_DOWN):
-                self._close(channel, f"endpoint 0 failed: {reason}")
+    def _stop(self) -> None:
+        super()._stop()
+        self._session_request = None
+        self._session_is_unconfirmed = False
 
     def _save_role(self) -> dict[str, Any]:
-        return {
-            "reset_cause": self._reset_cause,
-            "reboot_mode": self._reboot_mode,
-            "startup_done": self._startup_done,
-        }
+        if self._encryption is None:
+            return super()._save_role()
+        encrypted = [c.endpoint for c in self._channels.values() if c.counters is not None]
+        return super()._save_role() | {"encrypted": encrypted}
 
     def _restore_role(self, state: dict[str, Any]) -> None:
-        self._reset_cause = state["reset_cause"]
-        self._reboot_mode = state["reboot_mode"]
-        self._startup_done = state["startup_done"]
+        super()._restore_role(state)
+        if self._method is not None and self._running:
+            self._encryption = Encryption(self.protocol, self._rekey_after)
+            for endpoint in state["encrypted"]:
+                self._channels[endpoint].counters = self._encryption.counters(endpoint)

@@ -1,7 +1,11 @@
-"""The primary's start-up dialogue, in the order of the SDK's microcontroller primary."""
+"""The primary's start-up dialogue.
+
+The order is that of the SDK's microcontroller primary, but the protocol version is asked for
+before anything is set that protocol 4 would leave unanswered.
+"""
 
 from . import _system as system
-from ._events import SecondaryInfo
+from ._events import Cause, SecondaryInfo
 from ._frames import MAX_PAYLOAD
 from ._system import GET, IS, RESET, SET, THREE_U32, U16, U32, Command
 
@@ -9,6 +13,7 @@ MAX_TRIES = 10
 RETRY_US = 200_000
 REBOOT_US = 2_000_000
 
+_NOT_IN_OLD_PROTOCOL = (system.TX_CAPABILITY, system.PRIMARY_VERSION)
 _ANSWER_SIZES = {
     system.REBOOT_MODE: U32.size,
     system.RX_CAPABILITY: U16.size,
@@ -23,6 +28,10 @@ _ANSWER_SIZES = {
 class StartupFailed(Exception):
     """The secondary cannot be used. The primary turns this into `LinkDown`."""
 
+    def __init__(self, reason: str, cause: Cause = Cause.BAD_ANSWER) -> None:
+        super().__init__(f"start-up failed: {reason}")
+        self.cause = cause
+
 
 class Startup:
     """Knows which request is next and what its answer means. The primary sends and times."""
@@ -32,8 +41,8 @@ class Startup:
             (SET, system.REBOOT_MODE, U32.pack(system.REBOOT_TO_APPLICATION)),
             (RESET, None, b""),
             (GET, system.RX_CAPABILITY, b""),
-            (SET, system.TX_CAPABILITY, U16.pack(rx_capability)),
             (GET, system.PROTOCOL_VERSION, b""),
+            (SET, system.TX_CAPABILITY, U16.pack(rx_capability)),
             (GET, system.CAPABILITIES, b""),
             (GET, system.BOOTLOADER_INFO, b""),
             (GET, system.CPC_VERSION, b""),
@@ -53,16 +62,18 @@ class Startup:
     def next_try(self) -> Command:
         """Return the request to send now, for the first time or again."""
         if self.rebooting:
-            raise StartupFailed("the secondary did not come back from its reset")
+            raise StartupFailed(
+                "the secondary did not come back from its reset", Cause.NO_ANNOUNCEMENT
+            )
         if self._tries == MAX_TRIES:
-            raise StartupFailed(f"no answer to {self._describe_request()}")
+            raise StartupFailed(f"no answer to {self._describe_request()}", Cause.NO_ANSWER)
         self._tries += 1
         return self.requests[0]
 
     def take_announcement(self, cause: int) -> bool:
         """Return whether the dialogue has moved on."""
         if self._reset_cause is not None:
-            raise StartupFailed(f"the secondary reset again (cause {cause})")
+            raise StartupFailed(f"the secondary reset again (cause {cause})", Cause.RESET)
         if self.requests[0].kind != RESET:
             return False  # It was powered on together with us.
         self._reset_cause = cause
@@ -84,7 +95,8 @@ class Startup:
         size = len(reply.value)
         if reply.prop != request.prop or size != _ANSWER_SIZES.get(request.prop, size):
             raise StartupFailed(f"bad answer to {self._describe_request()}")
-        _check_compatible(request.prop, reply.value)
+        if request.prop == system.PROTOCOL_VERSION:
+            self._take_protocol(reply.value[0])
         self._answers[request.prop] = reply.value
         self._advance()
         return True
@@ -92,6 +104,7 @@ class Startup:
     def info(self) -> SecondaryInfo:
         answers = self._answers
         assert self._reset_cause is not None
+        bootloader_type, bootloader_version, _ = THREE_U32.unpack(answers[system.BOOTLOADER_INFO])
         return SecondaryInfo(
             protocol=answers[system.PROTOCOL_VERSION][0],
             cpc_version=THREE_U32.unpack(answers[system.CPC_VERSION]),
@@ -99,9 +112,18 @@ class Startup:
             rx_capability=min(U16.unpack(answers[system.RX_CAPABILITY])[0], MAX_PAYLOAD),
             flow_control=bool(answers[system.CAPABILITIES][0] & system.CAPABILITY_FLOW_CONTROL),
             max_bitrate=U32.unpack(answers[system.MAX_BITRATE])[0],
-            bootloader_type=THREE_U32.unpack(answers[system.BOOTLOADER_INFO])[0],
+            bootloader_type=bootloader_type,
             reset_cause=self._reset_cause,
+            security=bool(answers[system.CAPABILITIES][0] & system.CAPABILITY_SECURITY),
+            bootloader_version=bootloader_version if bootloader_type else None,
         )
+
+    def _take_protocol(self, protocol: int) -> None:
+        if protocol == system.OLD_PROTOCOL:
+            self.requests = [r for r in self.requests if r.prop not in _NOT_IN_OLD_PROTOCOL]
+        elif protocol not in system.RELEASE_OF_PROTOCOL:
+            reason = f"the secondary speaks protocol {protocol}, not 4, 5 or 6"
+            raise StartupFailed(reason, Cause.PROTOCOL_MISMATCH)
 
     def _advance(self) -> None:
         del self.requests[0]
@@ -110,10 +132,3 @@ class Startup:
     def _describe_request(self) -> str:
         prop = self.requests[0].prop
         return "the reset command" if prop is None else f"the request for property {prop:#x}"
-
-
-def _check_compatible(prop: int, value: bytes) -> None:
-    if prop == system.PROTOCOL_VERSION and value[0] not in system.RELEASE_OF_PROTOCOL:
-        raise StartupFailed(f"the secondary speaks protocol {value[0]}, not 5 or 6")
-    if prop == system.CAPABILITIES and value[0] & system.CAPABILITY_SECURITY:
-        raise StartupFailed("the secondary requires encryption, which is not supported")

@@ -138,7 +138,8 @@ def test_primary_finds_out_that_endpoint_0_failed_at_the_other_end():
     pair = with_failed_system_endpoint()
     pair.primary.connect(5, pair.now)
     pair.settle()
-    assert pair.events(pair.primary) == [(LinkDown, "endpoint 0 failed: rejected: unreachable")]
+    [down] = pair.events(pair.primary)
+    assert down[:3] == (LinkDown, "endpoint 0 failed: rejected: unreachable", "rejected")
 
 
 def test_sequence_reset_revives_endpoint_0():
@@ -152,7 +153,7 @@ def test_command_that_is_acknowledged_but_never_answered():
     primary.connect(ECHO, 0)
     primary.receive(encode_frame(0, 0x81), 0)
     [event] = primary.handle_timer(primary.deadline)
-    assert event == LinkDown("endpoint 0 failed: a command got no reply")
+    assert event[:2] == ("endpoint 0 failed: a command got no reply", "silent")
     assert primary.deadline is None
 
 

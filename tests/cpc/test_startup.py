@@ -3,6 +3,7 @@ import pytest
 from hubemu_cpc import (
     RESET_SOFTWARE,
     RESET_WATCHDOG,
+    Cause,
     CpcUsageError,
     LinkDown,
     Primary,
@@ -28,6 +29,11 @@ def test_primary_learns_about_the_secondary(line, protocol):
     assert (pair.primary.max_message, secondary.max_message) == (512, 100)
 
 
+def test_primary_learns_of_a_bootloader():
+    info = Pair(secondary=Secondary(bootloader_version=0x02040002)).start().primary.info
+    assert (info.bootloader_type, info.bootloader_version) == (3, 0x02040002)
+
+
 def losing(number):
     """Return a line that loses only the given transfer."""
     count = iter(range(1000))
@@ -44,7 +50,12 @@ def test_startup_survives_the_loss_of_any_transfer(number):
 def test_silent_line_is_reported_in_two_seconds():
     pair = Pair(cut).start()
     assert pair.events(pair.primary) == [
-        (LinkDown, "start-up failed: no answer to the request for property 0x202")
+        (
+            LinkDown,
+            "start-up failed: no answer to the request for property 0x202",
+            "no_answer",
+            None,
+        )
     ]
     assert pair.now == pytest.approx(2_000_000, rel=0.05)
     with pytest.raises(CpcUsageError, match="not ready"):
@@ -55,24 +66,30 @@ def test_lost_announcement_is_reported():
     pair = Pair()
     announcement = encode_frame(0, 0xC0, status_reply(0, RESET_SOFTWARE).encode())
     pair.lines[pair.secondary] = lambda data: [data.replace(announcement, b"")]
-    [(kind, reason)] = pair.start().events(pair.primary)
-    assert kind is LinkDown
+    [(kind, reason, cause, _)] = pair.start().events(pair.primary)
+    assert (kind, cause) == (LinkDown, Cause.NO_ANNOUNCEMENT)
     assert "did not come back" in reason
 
 
 @pytest.mark.parametrize(
-    ("prop", "value", "reason"),
+    ("prop", "value", "reason", "cause"),
     [
-        (system.PROTOCOL_VERSION, b"\x04", "speaks protocol 4"),
-        (system.CAPABILITIES, b"\x09\0\0\0", "requires encryption"),
-        (system.CPC_VERSION, b"\x04", "bad answer to the request for property 0x3"),
+        (system.PROTOCOL_VERSION, b"\x03", "speaks protocol 3", Cause.PROTOCOL_MISMATCH),
+        (system.PROTOCOL_VERSION, b"\x07", "speaks protocol 7", Cause.PROTOCOL_MISMATCH),
+        (system.CAPABILITIES, b"\x09\0\0\0", "endpoint 1 failed", Cause.SESSION_FAILED),
+        (
+            system.CPC_VERSION,
+            b"\x04",
+            "bad answer to the request for property 0x3",
+            Cause.BAD_ANSWER,
+        ),
     ],
 )
-def test_unusable_secondary_is_reported(prop, value, reason):
+def test_unusable_secondary_is_reported(prop, value, reason, cause):
     pair = Pair()
     pair.secondary._constants[prop] = value
-    [(kind, text)] = pair.start().events(pair.primary)
-    assert kind is LinkDown
+    [(kind, text, found, _)] = pair.start().events(pair.primary)
+    assert (kind, found) == (LinkDown, cause)
     assert reason in text
 
 
@@ -91,7 +108,9 @@ def test_every_unexpected_reset_takes_the_link_down():
     for _ in range(2):
         pair.secondary.boot(pair.now, RESET_WATCHDOG)
         pair.settle()
-        assert pair.events(pair.primary) == [(LinkDown, "the secondary reset (cause 120)")]
+        [down] = pair.events(pair.primary)
+        assert down[:3] == (LinkDown, "the secondary reset (cause 120)", Cause.RESET)
+        assert pair.primary.last_reset_cause == RESET_WATCHDOG
         assert (pair.primary.info, pair.primary.queued(ECHO)) == (None, 0)
     pair.primary.start(pair.now)
     pair.settle()
@@ -151,6 +170,10 @@ def test_all_endpoint_states():
         {"bitrate": 2**32},
         {"rx_capability": 5000},
         {"max_queued": 0},
+        {"bootloader_version": -1},
+        {"security": "aes"},
+        {"binding_key": bytes(16)},
+        {"rekey_after": 2**29 + 1},
     ],
 )
 def test_bad_settings_are_named(settings):
