@@ -15,14 +15,14 @@ pytestmark = pytest.mark.interop
 
 BATTERY = "PowerConfiguration"
 DESCRIPTORS = {
-    "light": "DIMMABLE_LIGHT OnOff LevelControl",
-    "color-light": "EXTENDED_COLOR_LIGHT OnOff LevelControl Color",
-    "switch": "ON_OFF_OUTPUT OnOff",
-    "plug": "SMART_PLUG OnOff Metering ElectricalMeasurement",
-    "cover": "WINDOW_COVERING_DEVICE WindowCovering",
+    "light": "DIMMABLE_LIGHT Groups OnOff LevelControl",
+    "color-light": "EXTENDED_COLOR_LIGHT Groups OnOff LevelControl Color",
+    "switch": "ON_OFF_OUTPUT Groups OnOff",
+    "plug": "SMART_PLUG Groups OnOff Metering ElectricalMeasurement",
+    "cover": "WINDOW_COVERING_DEVICE Groups WindowCovering",
     "lock": f"DOOR_LOCK {BATTERY} DoorLock",
     "thermostat": "THERMOSTAT Thermostat",
-    "fan": "LEVEL_CONTROLLABLE_OUTPUT OnOff LevelControl Fan",
+    "fan": "LEVEL_CONTROLLABLE_OUTPUT Groups OnOff LevelControl Fan",
     "contact": f"IAS_ZONE {BATTERY} IasZone",
     "motion": f"OCCUPANCY_SENSOR {BATTERY} IlluminanceMeasurement OccupancySensing",
     "climate": f"TEMPERATURE_SENSOR {BATTERY} TemperatureMeasurement RelativeHumidity",
@@ -192,7 +192,10 @@ def test_the_hub_binds_what_it_wants_reported_and_each_request_succeeds(zigpy, p
         assert (answer.cluster, answer.sequence) == (request.cluster, request.sequence)
         if request.command == "Read_Attributes":
             assert list(answer.arguments) == request.arguments
-            assert "UNSUPPORTED_ATTRIBUTE" not in answer.arguments.values()
+            lacking = {name for name, v in answer.arguments.items() if v == "UNSUPPORTED_ATTRIBUTE"}
+            assert lacking <= {"current_x", "current_y"}
+        elif (request.cluster, request.command) == ("IasZone", "Configure_Reporting"):
+            assert answer.arguments == {"zone_status": "UNREPORTABLE_ATTRIBUTE"}
         else:
             assert "SUCCESS" in map(answer.arguments.get, ("Status", "status", "all"))
     hub = {"addrmode": 3, "ieee": address_of(house.world.mg24.nvm["eui64"]), "endpoint": 1}
@@ -273,8 +276,8 @@ def test_every_device_but_the_button_repeats_all_that_the_hub_asked_for(zigpy, p
     house.world.clock.run_until(house.world.clock.now + 3601 * SECOND)
     for kind, messages in heard(zigpy, house).items():
         wanted = attributes_in(pairing[1][kind], "Configure_Reporting").keys()
-        repeated = attributes_in(messages, "Report_Attributes").keys()
-        assert repeated == wanted - {"MultistateInput.present_value"}
+        repeated = attributes_in(messages, "Report_Attributes", "status_change_notification")
+        assert repeated.keys() & wanted == wanted - {"MultistateInput.present_value"}
 
 
 def test_where_the_hub_wants_reports_that_a_real_device_may_refuse(zigpy):

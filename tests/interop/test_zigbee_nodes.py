@@ -84,7 +84,7 @@ class Bench:
         self._heard = []
         self.body = make_body(self._clock, "1", kind, kind, KINDS[kind])
         node = Node(self._clock, self._air, self.body, Link(), ADDRESS, PROFILES[kind])
-        node.join(SHORT_ADDRESS)
+        node.join(SHORT_ADDRESS, b"network")
         self._air.add(node)
         self.wait(1)
 
@@ -293,4 +293,53 @@ def test_zdo_requests_that_the_hub_never_sends(zigpy):
     assert lamp.zdo("IEEE_addr_req", **about, **single).items() >= addresses.items()
     assert lamp.zdo("NWK_addr_req", IEEEAddr=ADDRESS, **single).items() >= addresses.items()
     assert lamp.zdo("Simple_Desc_req", **about, EndPoint=2) == about | {"Status": "NOT_ACTIVE"}
-    assert lamp.zdo("Mgmt_Lqi_req", StartIndex=0) == {"Status": "NOT_SUPPORTED"}
+    sensor, window = Bench(zigpy, "leak"), {"PermitDuration": 60, "TC_Significant": 0}
+    assert sensor.zdo("Mgmt_Permit_Joining_req", **window) == {"Status": "NOT_SUPPORTED"}
+    wanted = about | {"ProfileID": HOME_AUTOMATION_PROFILE, "OutClusterList": []}
+    assert lamp.zdo("Match_Desc_req", **wanted, InClusterList=[0x0500, 6])["MatchList"] == [1]
+    assert lamp.zdo("Match_Desc_req", **wanted, InClusterList=[0x0500])["MatchList"] == []
+    power = sensor.zdo("Power_Desc_req", **about)["PowerDescriptor"]
+    assert power["current_power_source"] == ["DisposableBattery"]
+    stranger = lamp.zdo("NWK_addr_req", IEEEAddr=OUR_ADDRESS, **single)
+    assert stranger["Status"] == "DEVICE_NOT_FOUND"
+
+
+def test_constants_and_a_zones_status_are_not_reportable(zigpy):
+    refused = "UNREPORTABLE_ATTRIBUTE"
+    limits = {"divisor": [0, 60, 1], "current_summ_delivered": [0, 60, 1]}
+    assert Bench(zigpy, "plug").zcl("Metering", "Configure_Reporting", limits) == {
+        "divisor": refused
+    }
+    sensor, limits = Bench(zigpy, "leak"), {"zone_status": [0, 60, 0]}
+    assert sensor.zcl("IasZone", "Configure_Reporting", limits) == {"zone_status": refused}
+
+
+def test_a_zone_tells_its_status_once_it_is_enrolled(zigpy):
+    sensor = Bench(zigpy, "leak")
+    assert sensor.bind("IasZone") == "SUCCESS"
+    sensor.body.set("sensor.leak", "wet", True)
+    assert sensor.wait(4000) == []
+    sensor.zcl("IasZone", "enroll_response", {"enroll_response_code": "Success", "zone_id": 0})
+    sensor.body.set("sensor.leak", "wet", False)
+    assert [each["zone_status"] for each in sensor.wait(1)] == [[]]
+    assert [each["zone_status"] for each in sensor.wait(3600)] == [[]]
+
+
+def test_the_table_of_groups(zigpy):
+    lamp = Bench(zigpy, "light")
+
+    def status(command, group, **more):
+        answer = lamp.zcl("Groups", command, {"group_id": group, **more})
+        assert answer["group_id"] == group
+        return answer["status"]
+
+    added = [status("add", group, group_name="") for group in range(18)]
+    assert added == ["INVALID_VALUE", *["SUCCESS"] * 16, "INSUFFICIENT_SPACE"]
+    assert [status(each, 3) for each in ("view", "remove")] == ["SUCCESS"] * 2
+    assert [status(each, 3) for each in ("view", "remove")] == ["NOT_FOUND"] * 2
+    assert lamp.zcl("Groups", "get_membership", {"groups": [2, 3]}) == {
+        "capacity": 1,
+        "groups": [2],
+    }
+    assert lamp.zcl("Groups", "remove_all", {})["status"] == "SUCCESS"
+    assert lamp.zcl("Groups", "get_membership", {"groups": []}) == {"capacity": 16, "groups": []}
