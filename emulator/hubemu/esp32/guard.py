@@ -71,6 +71,8 @@ class Guard:
         self._app, self._why_stopped = None, why
 
     def __getattr__(self, name: str) -> Any:
+        if name == "endpoints" and self._app is not None and not hasattr(self._app, name):
+            return lambda device_id: []  # Firmware of an earlier release.
         if name.startswith("_") or not callable(getattr(self._app, name, callable)):
             return getattr(self._app, name)
         watchdog, wanted = self._watchdog, _ANSWERS.get(name, (object,))
