@@ -126,6 +126,7 @@ class Rig:
             heap=self.heap,
             lan=SimpleNamespace(state_changed=self.lan_changes.append, event=lambda fields: None),
             zigbee=None,
+            ble=SimpleNamespace(scan=lambda on: None),
             matter=self.matter,
             now_ms=lambda: self.clock.now // MS,
             set_timer=lambda name, ms, background: timers.set(name, ms * MS, background),
