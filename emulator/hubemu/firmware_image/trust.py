@@ -11,13 +11,12 @@ from pathlib import Path
 
 from hubemu_firmware.board import BOARD_VERSION
 
+from ..config import CONFIG_VARIABLE
 from ..errors import HubError
 from ..private_file import write_private
 from .errors import BadImage
 from .format import AppImage, parse
 from .signing import KEY_BYTES, SigningKey, is_signed_by, key_from_text, key_text
-
-CONFIG_VARIABLE = "HUBEMU_CONFIG"
 
 
 class Trust:

@@ -1,0 +1,174 @@
+"""Questions to the catalogue: one model by name, or many by words."""
+
+import re
+import sqlite3
+from collections.abc import Sequence
+from threading import Lock
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from ..spelling import choose, shown
+from .errors import CatalogueError, UnknownModel
+from .records import PROTOCOLS, Model, ids_text
+from .words import prefix_query, spelled, squeezed
+
+MAX_TEXT = 400
+_SUGGESTIONS = 5
+_IDS = re.compile(r"(0x[0-9a-f]{1,4}|[0-9]{1,5}):(0x[0-9a-f]{1,4}|[0-9]{1,5})")
+_decode = msgspec.json.Decoder(Model).decode
+
+
+class Page(NamedTuple):
+    total: int
+    models: list[Model]
+
+
+class Catalogue:
+    """One state of the data. Any thread may use it. `revision` changes whenever the data does."""
+
+    def __init__(self, database: sqlite3.Connection, revision: str, where: str) -> None:
+        self._database = database
+        self._where = where
+        self._lock = Lock()
+        self.revision = revision
+        (self._stats,) = self._column("SELECT stats FROM summary")
+
+    def __del__(self) -> None:
+        self._database.close()
+
+    def stats(self) -> dict[str, Any]:
+        return {**msgspec.json.decode(self._stats), "revision": self.revision}
+
+    def brands(self, protocol: str | None = None) -> list[str]:
+        return self._column(
+            "SELECT min(brand) FROM models WHERE instr(protocols, ?) GROUP BY brand_key",
+            _protocol(protocol),
+        )
+
+    def search(
+        self,
+        text: str = "",
+        *,
+        protocol: str | None = None,
+        brand: str | None = None,
+        capability: str | None = None,
+        limit: int | None = 20,
+        offset: int = 0,
+    ) -> Page:
+        """Models that have every word. Exact names come first, then matches in the name."""
+        if len(text) > MAX_TEXT:
+            raise CatalogueError(f"A search has at most {MAX_TEXT} characters.")
+        if offset < 0 or (limit is not None and limit < 0):
+            raise CatalogueError("A search's limit and offset cannot be negative.")
+        filters = {
+            "instr(protocols, ?)": _protocol(protocol) or None,
+            "brand_key = ?": None if brand is None else squeezed(brand),
+            "instr(capabilities, ?)": capability and f" {self._capability(capability)} ",
+        }
+        given = {test: value for test, value in filters.items() if value is not None}
+        numbers = self._matches(text) if text.strip() else None
+        if given or numbers is None:
+            query = f"SELECT id FROM models WHERE {' AND '.join(given) or 1} ORDER BY id"
+            allowed = self._column(query, *given.values())
+            if numbers is None:
+                numbers = allowed
+            else:
+                numbers = list(filter(set(allowed).__contains__, numbers))
+        return Page(len(numbers), self._models(numbers[offset:][:limit]))
+
+    def find(self, name: str, protocol: str | None = None) -> Model:
+        """The one model that `name` means. It never guesses between several."""
+        if len(name) > MAX_TEXT:
+            raise UnknownModel(f"Unknown model {shown(name)}. No name is that long.")
+        ids = _matter_ids(name)
+        query = """
+            SELECT rank, id, name FROM names JOIN models USING (id)
+            WHERE key = ? AND instr(protocols, ?) ORDER BY rank, id
+        """
+        rows = self._rows(query, squeezed(ids or name), _protocol(protocol))
+        if not rows:
+            what = f"{protocol.title()} model" if protocol else "model"
+            raise UnknownModel(f"Unknown {what} {shown(name)}. {self.advice(name, protocol)}")
+        best = [row for row in rows if row[0] == rows[0][0]]
+        best = [row for row in best if spelled(row[2]) == spelled(name)] or best
+        if len(best) > 1:
+            choices = _listed([row[2] for row in best], len(best))
+            raise UnknownModel(f"{shown(name)} fits {len(best)} models. Choose from {choices}.")
+        (model,) = self._models([best[0][1]])
+        named = tuple(edition for edition in model.matter if edition.ids == ids)
+        return replace(model, matter=named or model.matter)
+
+    def advice(self, name: str, protocol: str | None = None) -> str:
+        """What to tell a user whose `name` found nothing."""
+        protocol = _protocol(protocol)
+        total, models = self.search(name, protocol=protocol, limit=_SUGGESTIONS)
+        if models and name.strip():
+            text = f"Did you mean {_listed([model.name for model in models], total)}?"
+        elif name.strip() and (others := self.search(name, limit=1).models):
+            text = f"{others[0].name!r} is a {others[0].protocols[0].title()} model."
+        elif names := self._close_names(name, protocol):
+            text = f"Did you mean {_listed(names, len(names))}?"
+        else:
+            text = "Try `hubctl catalogue search` with fewer words."
+        if protocol != "zigbee" and not self.stats()["matter"]["models"]:
+            text += " For Matter models, run `hubctl catalogue update` first."
+        return text
+
+    def _capability(self, given: str) -> str:
+        return choose("capability", given, self.stats()["capabilities"])
+
+    def _matches(self, text: str) -> list[int]:
+        key = squeezed(_matter_ids(text) or text)
+        if not key:
+            return []
+        exact = self._column("SELECT id FROM names WHERE key = ? AND rank < 4 ORDER BY rank", key)
+        # One row for each query, since a row for each match would take most of the time.
+        select = "SELECT json_group_array(rowid) FROM words WHERE words MATCH ?"
+        query = prefix_query(text)
+        for match in (f"name: ({query})", query):
+            exact += msgspec.json.decode(self._column(select, match)[0])
+        return list(dict.fromkeys(exact))
+
+    def _close_names(self, name: str, protocol: str) -> list[str]:
+        from difflib import get_close_matches
+
+        query = """
+            SELECT key, name FROM names JOIN models USING (id)
+            WHERE rank IN (0, 2) AND instr(protocols, ?)
+        """
+        by_key = dict(self._rows(query, protocol))
+        close = get_close_matches(squeezed(name), by_key, n=3, cutoff=0.75)
+        return list(dict.fromkeys(by_key[key] for key in close))
+
+    def _models(self, numbers: Sequence[int]) -> list[Model]:
+        query = "SELECT record FROM json_each(?) JOIN records ON records.id = value ORDER BY key"
+        records = self._column(query, msgspec.json.encode(numbers).decode())
+        return [_decode(record) for record in records]
+
+    def _column(self, query: str, *values: object) -> list[Any]:
+        return [row[0] for row in self._rows(query, *values)]
+
+    def _rows(self, query: str, *values: object) -> list[Any]:
+        try:
+            with self._lock:
+                return self._database.execute(query, values).fetchall()
+        except sqlite3.DatabaseError as error:
+            raise CatalogueError(
+                f"Cannot read {self._where}: {error}. It is only an index, so delete it."
+            ) from None
+
+
+def _protocol(given: str | None) -> str:
+    return choose("protocol", given, PROTOCOLS) if given else ""
+
+
+def _matter_ids(name: str) -> str | None:
+    match = _IDS.fullmatch(spelled(name))
+    return match and ids_text(*(int(each, 16 if "x" in each else 10) for each in match.groups()))
+
+
+def _listed(names: list[str], total: int) -> str:
+    text = ", ".join(map(repr, names[:_SUGGESTIONS]))
+    return f"{text} or {total - _SUGGESTIONS} more" if total > _SUGGESTIONS else text

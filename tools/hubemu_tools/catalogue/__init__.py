@@ -1,0 +1,1 @@
+"""Where `hubctl catalogue update` gets Matter models from, and how models are printed."""
