@@ -3,14 +3,16 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from hubemu_cpc import Deframer, encode_frame
-from hubemu_cpc._frames import (
+from hubemu_cpc import (
     REJECT_OUT_OF_MEMORY,
     S_ACK,
     S_REJECT,
     S_TYPE_MASK,
     SEQ_SHIFT,
+    SYSTEM_ENDPOINT,
     U_INFORMATION,
+    Deframer,
+    encode_frame,
 )
 
 from ..link import FROM_HUB, TO_HUB, Direction, Link
@@ -90,7 +92,7 @@ def _radio_busy(scene: Scene) -> None:
 
 def _system_silent(scene: Scene) -> None:
     def is_command(frame: _Frame) -> bool:
-        return frame.direction == FROM_HUB and frame.endpoint == 0
+        return frame.direction == FROM_HUB and frame.endpoint == SYSTEM_ENDPOINT
 
     _replace_frames(scene, is_command, _lose, "ignored a frame")
 

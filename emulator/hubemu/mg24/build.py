@@ -26,6 +26,7 @@ class Build(NamedTuple):
     rx_capability: int = LONGEST_MESSAGE
     app_version: str = UNDEFINED
     security: bool = False
+    allow_unbind: bool = False
 
 
 HUB_BUILD = Build()

@@ -11,11 +11,13 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol
 from hubemu_cpc import (
     RESET_POWER_ON,
     RESET_SOFTWARE,
+    Bound,
     Closed,
     Event,
     Message,
     ResetRequested,
     Secondary,
+    Unbound,
 )
 
 from ..ble import hci
@@ -180,6 +182,10 @@ class Mg24:
             bitrate=build.bitrate,
             flow_control=build.flow_control,
             rx_capability=build.rx_capability,
+            bootloader_version=self.bootloader_version,
+            security="ecdh" if build.security else None,
+            binding_key=self.nvm.get("binding_key") if build.security else None,
+            allow_unbind=build.allow_unbind,
         )
 
     def _halt(self) -> None:
@@ -239,6 +245,9 @@ class Mg24:
             self._port.end.listen(event.endpoint, self._clock.now)
         elif isinstance(event, ResetRequested):
             self._timers.set("bootloader" if event.to_bootloader else "boot", _BOOT_TIME)
+        elif isinstance(event, Bound | Unbound):
+            self.nvm["binding_key"] = self._port.end.binding_key
+            self.on_stored()
 
     def _on_timer(self, name: str, payload: None) -> None:
         if name == "boot":

@@ -1,5 +1,5 @@
 """The emulated MG24 and its devices with no hub, on a serial port that any CPC host can open."""
 
-from .radio import ServedRadio
+from .radio import FAULT_NAMES, IMAGE_NAMES, ServedRadio
 
-__all__ = ["ServedRadio"]
+__all__ = ["FAULT_NAMES", "IMAGE_NAMES", "ServedRadio"]

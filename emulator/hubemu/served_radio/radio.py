@@ -2,21 +2,23 @@
 
 import os
 from contextlib import ExitStack, nullcontext, suppress
-from copy import deepcopy
 from pathlib import Path
 from random import Random
 from typing import Any, Self
 
-from hubemu_cpc import RESET_POWER_ON, CpcUsageError
+from hubemu_cpc import KEY_SIZE, RESET_POWER_ON, CpcUsageError
 
+from ..clock import Clock
 from ..device import Device
 from ..errors import HubError
 from ..esp32.settings import Settings
 from ..faults import FAULTS, Fault, Faults
 from ..home.description import HomeSource, as_document, load_home
+from ..house import Saved
 from ..link import Link
 from ..loop import shared_loop
 from ..mg24.build import IMAGES, Build
+from ..mg24.chip import blank_nvm
 from ..spelling import choose, shown
 from ..uart import LONGEST_MESSAGE
 from .connector import Connector
@@ -26,6 +28,7 @@ from .world import RadioCore, RadioWorld
 IMAGE_NAMES = [*IMAGES, "none"]
 FAULT_NAMES = [name for name, row in FAULTS.items() if row.layer in ("radio", "device")]
 
+_NETWORK_FIELDS = ("channel", "pan", "extended_pan")
 _BITRATES = range(300, 4_000_001)
 _USUAL_RX_CAPABILITY = 256
 
@@ -48,6 +51,9 @@ class ServedRadio:
         bitrate: int = 115_200,
         flow_control: bool = True,
         rx_capability: int | None = None,
+        security: bool = False,
+        binding_key: bytes | None = None,
+        allow_unbind: bool = False,
         state: str | os.PathLike[str] | None = None,
         link: str | os.PathLike[str] | None = None,
         seed: int | None = None,
@@ -60,21 +66,34 @@ class ServedRadio:
             raise HubError(f"bitrate is from 300 to 4000000, not {shown(bitrate)}.")
         if rx_capability is None:
             rx_capability = LONGEST_MESSAGE if "thread" in IMAGES[image] else _USUAL_RX_CAPABILITY
-        build = Build(image, protocol, bitrate, flow_control, rx_capability, app_version)
+        build = Build(
+            image,
+            protocol,
+            bitrate,
+            flow_control,
+            rx_capability,
+            app_version,
+            security,
+            allow_unbind,
+        )
+        # As a board comes to its user. What the state folder holds goes first.
+        delivered = blank_nvm() | ({"application": None} if is_blank else {})
+        if binding_key is not None:
+            if not isinstance(binding_key, bytes) or len(binding_key) != KEY_SIZE:
+                raise HubError(f"binding_key is {KEY_SIZE} bytes.")
+            delivered["binding_key"] = binding_key
         self._folder = None if state is None else RadioFolder(state)
         with ExitStack() as stack:
             if self._folder is not None:
                 self._folder.claim()
                 stack.callback(self._folder.release)
-            self._world = world = self._build_world(home, build, settings.ezsp_version)
+            self._world = world = self._build_world(home, build, settings.ezsp_version, delivered)
             self._core = core = RadioCore(world, shared_loop(), Random(seed))
             stack.callback(core.stop)
             self._faults = Faults(core)
             link_path = None if link is None else Path(link).expanduser().absolute()
             self._connector = Connector(core, world, serial, link_path)
             with core.gate:
-                if is_blank:
-                    world.mg24.nvm.setdefault("application", None)
                 world.mg24.on_stored = self._save_at_once
                 world.mg24.boot()
                 world.clock.run_until(world.clock.now)
@@ -130,11 +149,16 @@ class ServedRadio:
             return self._world.mg24.app_version
 
     @property
+    def is_bound(self) -> bool:
+        with self._core.gate:
+            return self._world.mg24.nvm.get("binding_key") is not None
+
+    @property
     def network(self) -> dict[str, Any] | None:
-        """The Zigbee network that a host has formed, without its keys."""
+        """The channel and IDs of the Zigbee network that a host has formed."""
         with self._core.gate:
             stored = self._world.mg24.nvm["network"]
-            return stored and {name: deepcopy(stored[name]) for name in stored if "key" not in name}
+            return None if stored is None else {name: stored[name] for name in _NETWORK_FIELDS}
 
     @property
     def devices(self) -> list[Device]:
@@ -207,7 +231,9 @@ class ServedRadio:
             pass  # Raises if the radio is closed.
         self._core.loop.call(on_loop)
 
-    def _build_world(self, source: HomeSource, build: Build, ezsp_version: int) -> RadioWorld:
+    def _build_world(
+        self, source: HomeSource, build: Build, ezsp_version: int, delivered: Saved
+    ) -> RadioWorld:
         """With no source, the home is as it was last time, or the demo."""
         folder = self._folder
         stored = None if folder is None else folder.read_radio()
@@ -216,7 +242,11 @@ class ServedRadio:
         home = load_home(source)
         self._given_home = None if source is None or folder is None else as_document(home)
         with folder.damage_in(FILE) if folder and stored else nullcontext():
+            saved = stored["world"] if stored else {"clock": Clock().save(), "devices": {}}
+            nvm = saved["radio"] = delivered | saved.get("radio", {})
+            if nvm.get("binding_key") is not None:
+                build = build._replace(security=True)
             try:
-                return RadioWorld(home, build, ezsp_version, stored and stored["world"])
+                return RadioWorld(home, build, ezsp_version, saved)
             except CpcUsageError as error:
                 raise HubError(f"{error}.") from None

@@ -13,7 +13,7 @@ from ..link import FROM_HUB, TO_HUB, Direction
 from ..loop import LoopThread
 from ..matter.trust import Trust
 from ..mg24.build import Build
-from ..mg24.chip import Mg24, blank_nvm
+from ..mg24.chip import Mg24
 from ..uart import Uart
 from ..world import World
 
@@ -35,8 +35,7 @@ class _NoThreadHost:
 class RadioWorld:
     """Its radio is silent until it is booted."""
 
-    def __init__(self, home: Home, build: Build, ezsp_version: int, saved: Saved | None) -> None:
-        saved = saved or {"clock": Clock().save(), "radio": blank_nvm(), "devices": {}}
+    def __init__(self, home: Home, build: Build, ezsp_version: int, saved: Saved) -> None:
         self.clock = clock = Clock(saved["clock"]["now"])
         self.uart = uart = InstantUart(clock)
         uart.receivers = dict.fromkeys((FROM_HUB, TO_HUB), lambda data: None)

@@ -43,7 +43,7 @@ def test_the_docs_follow_the_table():
     def shown(option):
         return f"`{option.name}`" if option.default is None else f"`{option.name}={option.default}`"
 
-    assert len(FAULTS) == 27
+    assert len(FAULTS) == 36
     assert rows == [
         (row.name, row.summary, row.counts or "-", ", ".join(map(shown, row.options)) or "-")
         for row in FAULTS.values()
@@ -123,6 +123,10 @@ def test_a_fault_describes_itself(hub):
 def test_a_count_ends_it(hub, name, via):
     options = {"latency": {"delay": 0}, "fragmented": {"pause": 0}}.get(name, {})
     fault = stage(hub, name, via, count=2, **options)
+    if name in ("system-silent", "reset-unannounced", "boot-noise"):
+        hub.fault("radio-reset", count=2)
+    if name == "result-lost":
+        via = "zigbee"
     for turn in range(30):
         try:
             act(hub, hub.device(f"{via} light"), "light.brightness", turn + 1)
