@@ -14,7 +14,7 @@ from .matter_jobs import JOB, Jobs
 from .matter_nodes import Nodes
 from .matter_pairing import PAIRING, MatterPairing
 from .observations import SILENCE_TIMER, Observations
-from .zigbee import ZigbeeDriver
+from .zigbee import POLL_TIMER, ZigbeeDriver
 from .zigbee_pairing import ZigbeePairing
 
 TYPE_CHECKING = False
@@ -31,7 +31,7 @@ class App:
         self.inventory = Inventory(board)
         self._entities = Entities(self)
         self.observations = Observations(board, self.inventory, self._entities.changed)
-        self.zigbee = ZigbeeDriver(board, self.observations)
+        self.zigbee = ZigbeeDriver(board, self.inventory, self.observations)
         self.matter_commands = MatterCommands(board, self.inventory, self.ledger)
         self.matter = MatterDriver(board, self.inventory, self.observations, self.matter_commands)
         self.handles = Handles(board, self.inventory, self.matter_commands)
@@ -61,6 +61,10 @@ class App:
             device = self.inventory.get(subject)
             if device is not None:
                 self._drivers[device.protocol].fell_silent(device)
+        elif kind == POLL_TIMER:
+            device = self.inventory.get(subject)
+            if device is not None:
+                self.zigbee.poll(device)
         elif kind == LEDGER_TIMER:
             self.ledger.sweep()
         elif kind == HANDLE:
@@ -128,13 +132,33 @@ class App:
         self._entities.command(entity_type, command)
 
     def zigbee_up(self) -> None:
-        self._zigbee_pairing.invite()
-        # Reports may have been missed while the radio was away.
-        for device in self.inventory.all(ZIGBEE):
-            self.zigbee.refresh(device)
+        self._zigbee_pairing.invite(or_close=True)
+        self.zigbee.start()
 
-    def zigbee_joined(self, address: str, sleepy: bool, endpoints: "list[Plain]") -> None:
-        self._zigbee_pairing.joined(address, sleepy, endpoints)
+    def zigbee_permit(self, seconds: int, records: "list[Plain]") -> None:
+        self._zigbee_pairing.permit(seconds, records)
+
+    def zigbee_joined(self, address: str, sleepy: bool, endpoints: "list[Plain]") -> "Plain | None":
+        return self._zigbee_pairing.joined(address, sleepy, endpoints)
+
+    def zigbee_found(self, address: str, sleepy: bool, endpoints: "list[Plain]") -> "Plain | None":
+        return self._zigbee_pairing.found(address, sleepy, endpoints)
+
+    def zigbee_node(self, device_id: str) -> "Plain | None":
+        return self._zigbee_pairing.node_of(device_id)
+
+    def zigbee_rename(self, device_id: str, wishes: "Plain") -> "Plain | None":
+        return self._zigbee_pairing.rename(device_id, wishes)
+
+    def zigbee_drop(self, address: str, unlisted: bool) -> "list[Plain]":
+        return self._zigbee_pairing.remove(address, unlisted)
+
+    def zigbee_unreported(
+        self, address: str, endpoint: int, cluster: int, attributes: "list[int]"
+    ) -> None:
+        for device in self.inventory.at(ZIGBEE, address):
+            if device.record["endpoint"] == endpoint:
+                self.zigbee.unreported(device, cluster, attributes)
 
     def zigbee_attributes(
         self, address: str, endpoint: int, cluster: int, records: "list[Record]"

@@ -1,7 +1,7 @@
 """Pairs the Bluetooth sensors that the owner listed, and turns their adverts into observations."""
 
 from .board import LOG_INFO
-from .bthome import PACKET_ID, PROBLEM, objects_in
+from .bthome import PACKET_ID, PROBLEM, objects_in, values_in
 from .capabilities import CAPABILITIES
 from .errors import Refusal
 from .inventory import BLE, in_room_of
@@ -65,7 +65,7 @@ class BleDriver:
         paired = self._app.inventory.at(BLE, address)
         objects = objects_in(advert) if paired or address in self._expected else None
         if objects is not None:
-            values = _values_in(objects)
+            values = values_in(objects)
             device = self._learn(paired[0], values) if paired else self._pair(address, values)
             if device is not None:
                 is_copy = PACKET_ID in objects and self._last_heard.get(device.id) == advert
@@ -126,16 +126,6 @@ class BleDriver:
         self._last_heard.pop(device.id, None)
         self._app.observations.forget(device)
         self._app.inventory.remove(device)
-
-
-def _values_in(objects: "dict[int, bytes]") -> "dict[Field, Any]":
-    values: dict[Field, Any] = {}
-    for capability in CAPABILITIES:
-        for field in capability.fields:
-            for object_id, decode in field.bthome:
-                if object_id in objects and field not in values:
-                    values[field] = decode(objects[object_id])
-    return values
 
 
 def _capabilities(fields: "list[Field]") -> "dict[str, list[str]]":

@@ -279,8 +279,31 @@ if TYPE_CHECKING:
         def entity_command(self, entity_type: str, command: Plain) -> None: ...
         def zigbee_up(self) -> None: ...
 
-        def zigbee_joined(self, address: str, sleepy: bool, endpoints: list[Plain]) -> None:
-            """Each endpoint has `id`, `type` and `clusters` (ID to the probed attributes)."""
+        def zigbee_permit(self, seconds: int, records: list[Plain]) -> None:
+            """Open the network, or with 0 close it. These unpaired, listed devices may come."""
+
+        def zigbee_joined(self, address: str, sleepy: bool, endpoints: list[Plain]) -> Plain | None:
+            """Each endpoint has `id`, `type` and `clusters` (ID to the probed attributes).
+
+            If it is paired: its `devices`, and each `endpoint` and `cluster` that is `unused`.
+            """
+
+        def zigbee_found(self, address: str, sleepy: bool, endpoints: list[Plain]) -> Plain | None:
+            """As `zigbee_joined`, for a device on a real network, which no list names."""
+
+        def zigbee_node(self, device_id: str) -> Plain | None:
+            """A Zigbee device's `address`, and whether it is `unlisted`."""
+
+        def zigbee_rename(self, device_id: str, wishes: Plain) -> Plain | None:
+            """Store a `name`, or a `roomId` and `roomName`. Gives the device, if there was room."""
+
+        def zigbee_drop(self, address: str, unlisted: bool) -> list[Plain]:
+            """Forget a node's devices, and give them."""
+
+        def zigbee_unreported(
+            self, address: str, endpoint: int, cluster: int, attributes: list[int]
+        ) -> None:
+            """The device refused a part of `subscribe`."""
 
         def zigbee_attributes(
             self, address: str, endpoint: int, cluster: int, records: list[Record]

@@ -1,4 +1,12 @@
-"""Finds the objects in a BTHome v2 advert. The format is at https://bthome.io/format."""
+"""Decodes a BTHome v2 advert. The format is at https://bthome.io/format."""
+
+from .capabilities import CAPABILITIES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from .capability_model import Field
 
 PACKET_ID = 0x00
 PROBLEM = 0x26
@@ -30,6 +38,16 @@ def objects_in(advert: bytes) -> "dict[int, bytes] | None":
         objects.setdefault(object_id, data[at + 1 : end])
         at = end
     return objects
+
+
+def values_in(objects: "dict[int, bytes]") -> "dict[Field, Any]":
+    values: dict[Field, Any] = {}
+    for capability in CAPABILITIES:
+        for field in capability.fields:
+            for object_id, decode in field.bthome:
+                if object_id in objects and field not in values:
+                    values[field] = decode(objects[object_id])
+    return values
 
 
 def _service_data(advert: bytes) -> bytes:

@@ -12,6 +12,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 PEER_PYTHON = ROOT / ".peers/python/bin/python"
 CHIP_PYTHON = ROOT / ".peers/chip/bin/python"
+RADIO_PYTHON = ROOT / ".peers/radio/bin/python"
 ESPTOOL_VENV = Path(os.environ.get("HUBEMU_ESPTOOL_VENV", ROOT / ".peers/esptool"))
 ESPTOOL = ESPTOOL_VENV / "bin/esptool"
 ESPTOOL_PYTHON = ESPTOOL_VENV / "bin/python"

@@ -16,7 +16,7 @@ from ..zigbee.host import ZigbeeHost
 from .console import Console
 from .flash.nvs import Nvs
 from .heap import Heap
-from .radio import Radio
+from .radio import radio_on
 from .settings import SYSTEM_BYTES, Settings
 from .storage import APP, MATTER, ZIGBEE, Storage
 from .strict_json import StrictJson
@@ -64,7 +64,7 @@ class Board:
         self.lan = outlet
         self._clock = clock
         self.random = random.randbytes
-        self.radio = Radio(clock, uart, self.log)
+        self.radio = radio_on(clock, uart, self.log)
         self.zigbee = ZigbeeHost(
             clock, self.radio, Storage(nvs, ZIGBEE, self.log), self.heap, self.log, firmware
         )

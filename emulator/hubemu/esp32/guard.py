@@ -17,6 +17,8 @@ _CALLBACKS = frozenset(
         "rehome",
         "zigbee_up",
         "zigbee_joined",
+        "zigbee_found",
+        "zigbee_unreported",
         "zigbee_attributes",
         "zigbee_may_command",
         "command_progress",

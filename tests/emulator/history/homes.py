@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from hubemu_firmware import tlv
 
-VIAS = ("zigbee", "wifi", "thread")
+MATTER_VIAS = ("wifi", "thread")
+VIAS = ("zigbee", *MATTER_VIAS)
 PERCENTAGES = range(1, 101)
 ON_OFF = (True, False)
 
@@ -65,12 +66,8 @@ CHANGES = {
 def _home(first):
     kinds = (list(CHANGES) * 2)[first:]
     places = [via for via in VIAS for _ in range(2)]
-    return {
-        "devices": [
-            {"name": f"{via} {kind}", "kind": kind, "via": via}
-            for via, kind in zip(places, kinds, strict=False)
-        ]
-    }
+    pairs = [*zip(places, kinds, strict=False), ("ble", ("climate", "contact")[first % 2])]
+    return {"devices": [{"name": f"{via} {kind}", "kind": kind, "via": via} for via, kind in pairs]}
 
 
 HOMES = [_home(first) for first in range(len(CHANGES))]

@@ -8,7 +8,7 @@ from hubemu.mcp_client import McpClient
 from hubemu_tools.lan_client import LanClient
 from tests.support import write
 
-from .homes import CHANGES, HOMES, LEVERS, ON_OFF
+from .homes import CHANGES, HOMES, LEVERS, MATTER_VIAS, ON_OFF
 from .judge import WRAP_MS, Judge, Order, Ticket
 from .staging import longest_pause, terms_of
 
@@ -76,7 +76,7 @@ class History:
     @_rule(30)
     def act_through_matter(self):
         order = self._any_order()
-        if order is not None and order.witness.device.via != "zigbee":
+        if order is not None and order.witness.device.via in MATTER_VIAS:
             device = order.witness.device
             arguments = LEVERS[device.kind].by_matter(order.what[1]) | order.ticket.identity
             if (reply := self._start_handle(device, arguments)) is not None:
@@ -117,7 +117,7 @@ class History:
 
     @_rule(20)
     def observe_through_matter(self):
-        device = self.pick([each for each in self._devices if each.via != "zigbee"])
+        device = self.pick([each for each in self._devices if each.via in MATTER_VIAS])
         operation = self.pick(("read", "subscribe", "events"))
         scope = self.pick(({"cluster": 29, "element": 0}, {"cluster": 6}, {"cluster": 0x101}, {}))
         self._start_handle(device, {"operation": operation, **scope})

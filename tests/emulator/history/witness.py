@@ -6,6 +6,7 @@ from hubemu.clock import SECOND
 
 # The longest silence after which a field may still be known, and what faults may add on the way.
 _MATTER_SILENCE, _MAINS_SILENCE, _BATTERY_SILENCE = 240, 600, 7200
+_BLE_SILENCE = 600
 _TRANSIT = 60
 
 
@@ -22,7 +23,9 @@ class Witness:
         self._last_spoke = self._now()
         self._commands_seen = self._orders_passed = 0
         zigbee_silence = _BATTERY_SILENCE if self.on_battery else _MAINS_SILENCE
-        self._silence = zigbee_silence if device.via == "zigbee" else _MATTER_SILENCE
+        self._silence = {"zigbee": zigbee_silence, "ble": _BLE_SILENCE}.get(
+            device.via, _MATTER_SILENCE
+        )
 
         self._look(since=float("-inf"))
         device.link.trace = self._overhear

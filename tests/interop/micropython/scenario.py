@@ -386,6 +386,7 @@ class Scenario:
             self.firmware.enlist(house.add(entry).record())
             if waits:
                 self.settle()
+            self.firmware.endpoints(entry.id)
             for room in ("Küche", None):
                 self.firmware.relocate(house.move(entry.id, room).record_as_paired())
             self.firmware.delist(house.find(entry.id).record_as_paired())
