@@ -1,0 +1,1 @@
+"""What the `hubctl cpc` commands do with a radio's serial port."""

@@ -1,0 +1,53 @@
+"""A link to the radio that the search has found."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from hubemu import radio_trouble
+from hubemu.binding_keys import stored_keys
+from hubemu.errors import HubError
+from hubemu_cpc import MAX_PAYLOAD, Event, LinkDown, Primary
+from hubemu_cpc.aio import CpcLinkError, CpcPortError, SerialLink
+
+from .search import Found
+from .symptoms import LineWatch
+
+KEEP_ALIVE_US = 1_000_000
+MOST_QUEUED = 16
+
+
+def watched_link(
+    port: str, found: Found, watch: LineWatch, on_event: Callable[[Event], None] | None = None
+) -> SerialLink:
+    """One that somebody follows with `on_event` starts over by itself after a failure."""
+    primary = Primary(
+        rx_capability=MAX_PAYLOAD,
+        max_queued=MOST_QUEUED,
+        keys=stored_keys(port) if found.details["security"] else (),
+        keep_alive_us=KEEP_ALIVE_US,
+    )
+    return SerialLink(
+        port,
+        primary,
+        baudrate=found.baud,
+        rtscts=found.rtscts,
+        on_event=on_event,
+        on_bytes=lambda is_sent, data: watch.take(is_sent, data, SerialLink.now()),
+        recover=on_event is not None,
+    )
+
+
+def explain(port: str, down: LinkDown, watch: LineWatch) -> str:
+    if watch.shows_menu:
+        return radio_trouble.in_bootloader(port)
+    return radio_trouble.link_down(port, down.reason, down.cause)
+
+
+@contextmanager
+def explained(port: str, watch: LineWatch) -> Iterator[None]:
+    try:
+        yield
+    except CpcPortError as error:
+        raise HubError(radio_trouble.cannot_open(port, error)) from None
+    except CpcLinkError as error:
+        raise HubError(explain(port, error.down, watch)) from None
