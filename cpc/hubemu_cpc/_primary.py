@@ -224,7 +224,7 @@ class Primary(PlainPrimary):
 
     def _take_distrust(self, channel: Channel, now: int) -> None:
         assert self._encryption is not None
-        if self._phase is _Phase.UP:
+        if self._phase is _Phase.UP or channel.endpoint != SYSTEM_ENDPOINT:
             super()._take_distrust(channel, now)
         elif not self.is_ready:
             self._key_in_use += 1

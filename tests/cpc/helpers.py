@@ -14,6 +14,7 @@ from hubemu_cpc import (
 from hubemu_cpc._system import Command, decode_command
 
 ECHO = 90
+KEY = bytes(range(16))
 LATENCY_US = 500
 
 
@@ -118,6 +119,15 @@ class Pair:
 
 def connected(**options):
     return Pair(**options).start().connect()
+
+
+def encrypted(protocol=6, cpc_version=None, rekey_after=2**29, **options):
+    """Return a pair that is bound but not started."""
+    primary = Primary(keys=[KEY], rekey_after=rekey_after)
+    secondary = Secondary(
+        protocol, cpc_version, security="ecdh", binding_key=KEY, rekey_after=rekey_after
+    )
+    return Pair(primary=primary, secondary=secondary, **options)
 
 
 def typed(events):
