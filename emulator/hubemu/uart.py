@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from hubemu_cpc import CpcError, End, Event, Message
 
 from .clock import SECOND, Clock
 from .link import FROM_HUB, TO_HUB, Direction, Link
+
+if TYPE_CHECKING:
+    from .real_radio.port import RadioPort
 
 BITRATE = 460_800
 # CPC does not fragment, so both ends make room for a 1,280-byte IPv6 packet in a Spinel frame.
@@ -24,21 +27,24 @@ EndT = TypeVar("EndT", bound=End)
 class Uart:
     def __init__(self, clock: Clock) -> None:
         self.link = Link()
-        self.outside: Any = None
+        self.outside: RadioPort | None = None  # A real board, in place of the model.
         self.receivers: dict[Direction, Callable[[bytes], None]] = {}
         # Of messages on their way. One may wait in a queue, and leave during another's turn.
         self.causes: dict[bytes, str] = {}
         self._clock = clock
-        self._timers = clock.timers("uart", self._arrive)
+        self._timers = clock.timers("uart", self.arrive)
         self._free_at = {FROM_HUB: 0, TO_HUB: 0}
 
     def write(self, direction: Direction, data: bytes) -> None:
+        if self.outside is not None:
+            self.outside.write(b"".join(self.link.carry(direction, data)))
+            return
         now = self._clock.now
         duration = len(data) * _BITS_PER_BYTE * SECOND // BITRATE
         arrival = self._free_at[direction] = max(now, self._free_at[direction]) + duration
         self._timers.post(direction, arrival - now, data)
 
-    def _arrive(self, direction: Any, data: bytes) -> None:
+    def arrive(self, direction: Any, data: bytes) -> None:
         for arriving in self.link.carry(direction, data):
             self.receivers[direction](arriving)
 

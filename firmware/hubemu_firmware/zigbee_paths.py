@@ -3,6 +3,7 @@
 from struct import pack
 
 from . import conversions as convert
+from . import matter_color
 from .capability_model import Invoke, Store, Toggle, ZigbeePath
 from .conversions import COOLING_SETPOINT, HEATING_SETPOINT, SYSTEM_MODE
 
@@ -35,6 +36,8 @@ _ELECTRICAL = 0x0B04
 ZONE_TYPE = 0x0001
 _ENHANCED_HUE = 0x4000
 _SATURATION = 0x0001
+_COLOR_CAPABILITIES = 0x400A
+_MOTION_ZONE = 0x000D
 
 _BOOL = 0x10
 _MAP8 = 0x18
@@ -49,6 +52,30 @@ _FLOAT = 0x39
 # No transition, then an options mask and override that ask for "execute if off".
 _AT_ONCE_EVEN_IF_OFF = b"\x00\x00\x01\x01"
 _GESTURES = {0: "hold", 1: "single", 2: "double", 3: "triple", 4: "long"}
+
+
+class Way:
+    """One of the paths that a field may take. Stored records hold its `name`.
+
+    `fits` is given the cluster's attributes from the interview, which reads `asks` too.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        path: ZigbeePath,
+        fits: "Callable[[Attributes], bool]" = lambda found: True,
+        asks: "tuple[int, ...]" = (),
+    ) -> None:
+        self.name = name
+        self.path = path
+        self.fits = fits
+        self.asks = asks
+
+
+def ways_of(path: ZigbeePath) -> "tuple[Way, ...]":
+    """The first that fits an endpoint counts."""
+    return _WAYS.get(path) or (Way("", path),)
 
 
 def _one(
@@ -92,6 +119,16 @@ def _encode_color(color: "dict[str, float]") -> bytes:
     return pack("<HB", hue, convert.level(color["s"])) + _AT_ONCE_EVEN_IF_OFF
 
 
+def _color_way(name: str, path: ZigbeePath, capability: int) -> Way:
+    """A lamp may have the attributes of a mode that it cannot show. Old ones do not say."""
+
+    def fits(found: "Attributes") -> bool:
+        bits = found.get(_COLOR_CAPABILITIES)
+        return type(bits) is not int or bool(bits & capability)
+
+    return Way(name, path, fits, (_COLOR_CAPABILITIES,))
+
+
 POWER = _one(_ON_OFF, 0x0000, _BOOL, bool, Toggle(on=0x01, off=0x00))
 LEVEL = _one(
     _LEVEL,
@@ -112,6 +149,18 @@ COLOR = ZigbeePath(
     ((_ENHANCED_HUE, _UINT16), (_SATURATION, _UINT8)),
     _decode_color,
     Invoke(0x43, _encode_color),
+)
+_HUE_COLOR = ZigbeePath(
+    _COLOR,
+    ((matter_color.HUE, _UINT8), (_SATURATION, _UINT8)),
+    lambda heard: matter_color.decode({each: heard[each] for each in (matter_color.HUE, _SATURATION)}),
+    Invoke(0x06, lambda color: pack("<BB", *matter_color.as_hue(color)) + _AT_ONCE_EVEN_IF_OFF),
+)
+_XY_COLOR = ZigbeePath(
+    _COLOR,
+    ((matter_color.X, _UINT16), (matter_color.Y, _UINT16)),
+    matter_color.decode_xy,
+    Invoke(0x07, lambda color: pack("<HH", *matter_color.as_xy(color)) + _AT_ONCE_EVEN_IF_OFF),
 )
 SHOWS_WHITE = _one(_COLOR, 0x0008, _ENUM8, convert.shows_white)
 
@@ -162,3 +211,16 @@ ACTIVE_POWER = _scaled(_ELECTRICAL, 0x050B, _INT16, multiplier=0x0604)
 VOLTAGE = _scaled(_ELECTRICAL, 0x0505, _UINT16, multiplier=0x0600)
 CURRENT = _scaled(_ELECTRICAL, 0x0508, _UINT16, multiplier=0x0602)
 ENERGY_TOTAL = _scaled(_METERING, 0x0000, _UINT48, multiplier=0x0301)
+
+_WAYS = {
+    COLOR: (
+        _color_way("", COLOR, 0x02),
+        _color_way("hue", _HUE_COLOR, 0x01),
+        _color_way("xy", _XY_COLOR, 0x08),
+    ),
+    COLOR_TEMPERATURE: (_color_way("", COLOR_TEMPERATURE, 0x10),),
+    OCCUPIED: (
+        Way("", OCCUPIED),
+        Way("zone", ZONE_ALARM, lambda found: found.get(ZONE_TYPE) == _MOTION_ZONE),
+    ),
+}

@@ -35,15 +35,20 @@ class EndpointUser(Protocol):
 
 
 class Radio:
-    def __init__(self, clock: Clock, uart: Uart, log: Log) -> None:
+    is_real = False
+
+    def __init__(self, clock: Clock, uart: Uart, log: Log, primary: Primary) -> None:
         self.users: dict[int, EndpointUser] = {}
         self._clock = clock
         self._log = log
-        primary = Primary(rx_capability=LONGEST_MESSAGE)
         self._port = CpcPort(primary, uart, clock, FROM_HUB, self._on_event)
         self._timers = clock.timers("radio link", lambda name, _: self.restart())
         self._retrying = False
         self.send = self._port.send
+
+    @property
+    def max_message(self) -> int:
+        return self._port.end.max_message
 
     def restart(self) -> None:
         self._port.end.start(self._clock.now)
@@ -58,6 +63,10 @@ class Radio:
         self._port.background = self._retrying
         self._timers.set("restart", _RETRY_AFTER if self._retrying else 0, self._retrying)
         self._retrying = True
+
+    def do_without(self, endpoint: int, reason: str) -> None:
+        """An endpoint's user cannot work with this image."""
+        self._log(LOG_WARNING, "radio", f"Endpoint {endpoint} is not used: {reason}")
 
     def confirm(self) -> None:
         """A user found the radio in working order."""
@@ -78,9 +87,7 @@ class Radio:
             self.users[event.endpoint].receive(event.data)
         elif isinstance(event, Ready) and self._port.end.is_ready:
             self._log(LOG_INFO, "radio", f"Link up, CPC protocol {event.info.protocol}")
-            self._port.background = False
-            for endpoint in self.users:
-                self._port.end.connect(endpoint, self._clock.now)
+            self._connect_users()
         elif isinstance(event, Connected):
             self.users[event.endpoint].connected()
         elif isinstance(event, Closed):
@@ -95,3 +102,14 @@ class Radio:
                     self._port.end.connect(event.endpoint, self._clock.now)
         elif isinstance(event, LinkDown):
             self.fail(event.reason)
+
+    def _connect_users(self) -> None:
+        self._port.background = False
+        for endpoint in self.users:
+            self._port.end.connect(endpoint, self._clock.now)
+
+
+def radio_on(clock: Clock, uart: Uart, log: Log) -> Radio:
+    if uart.outside is not None:
+        return uart.outside.radio(clock, uart, log)
+    return Radio(clock, uart, log, Primary(rx_capability=LONGEST_MESSAGE))

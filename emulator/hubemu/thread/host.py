@@ -36,7 +36,9 @@ class ThreadHost:
         self._log = log
         self._user = user
         self._timers = clock.timers("spinel host", lambda name, _: self.connected())
-        radio.users[spinel.CPC_ENDPOINT] = self
+        # On a real board this endpoint is a raw radio, which must be sent no IPv6.
+        if not radio.is_real:
+            radio.users[spinel.CPC_ENDPOINT] = self
 
     def send(self, receiver: str, datagram: bytes) -> None:
         if self.attached:

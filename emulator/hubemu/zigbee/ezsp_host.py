@@ -1,8 +1,7 @@
-"""The host's EZSP conversation: one command at a time, and bringing the network up."""
+"""The host's EZSP conversation: one command at a time, on a network that it keeps up."""
 
-import os
 from collections import deque
-from collections.abc import Callable, Generator
+from collections.abc import Callable
 from typing import Any, Protocol
 
 from hubemu_firmware.board import LOG_INFO
@@ -11,20 +10,24 @@ from ..clock import SECOND, Clock
 from ..esp32.radio import Log, Radio
 from . import ezsp
 from .ezsp import Fields
-from .wire import HOME_AUTOMATION_PROFILE, Malformed
-
-HUB_ENDPOINT = 1
+from .ezsp_startup import (
+    FEWEST_UNICASTS,
+    HUB_ENDPOINT,
+    LONGEST_COMMAND,
+    Network,
+    Refused,
+    Script,
+    Startup,
+    Unusable,
+)
+from .wire import HOME_AUTOMATION_PROFILE, ZDO_PROFILE, Malformed
 
 _RESPONSE_TIMEOUT = 5 * SECOND
+_NETWORK_TIMEOUT = 10 * SECOND
 _KEEPALIVE_EVERY = 30 * SECOND
-_HOME_GATEWAY = 0x0050
-_CHANNEL = 15
-# A global link key for the trust centre, both keys given, and the network key sent encrypted.
-_SECURITY_BITMASK = 0x0004 | 0x0100 | 0x0200 | 0x0800
-_WELL_KNOWN_LINK_KEY = b"ZigBeeAlliance09"
+_NO_ALIAS = 0xFFFF
 
 OnResponse = Callable[[Fields], None]
-_Script = Generator[tuple[str, Fields], Fields, None]
 
 
 class NetworkUser(Protocol):
@@ -34,22 +37,23 @@ class NetworkUser(Protocol):
     def radio_idle(self) -> None: ...
 
 
-class _Refused(Exception):
-    """The radio would not do a step of the start-up."""
-
-
 class EzspHost:
+    """`unicasts` is how many the radio follows at once."""
+
     essential = True
 
     def __init__(self, clock: Clock, radio: Radio, log: Log, user: NetworkUser) -> None:
+        self.network: Network | None = None
         self.up = False
         self.eui64 = bytes(8)
+        self.unicasts = FEWEST_UNICASTS
         self.codec = ezsp.codec(ezsp.VERSIONS[0])
         self._radio = radio
         self._log = log
         self._user = user
         self._timers = clock.timers("ezsp host", self._on_timer)
         self._sequence = 0
+        self._startup: Startup | None = None
         # The first of these has been sent.
         self._commands: deque[tuple[str, Fields, OnResponse | None]] = deque()
         radio.users[ezsp.CPC_ENDPOINT] = self
@@ -58,16 +62,33 @@ class EzspHost:
     def idle(self) -> bool:
         return self.up and not self._commands
 
+    @property
+    def backlog(self) -> int:
+        return len(self._commands)
+
     def call(self, name: str, fields: Fields, on_response: OnResponse | None = None) -> None:
+        """A command that the image lacks gets a response with nothing but a bad status."""
         self._commands.append((name, fields, on_response))
         if len(self._commands) == 1:
             self._send_first()
 
+    def broadcast(self, audience: int, cluster: int, body: bytes) -> None:
+        """A ZDO request. Its answers come as news."""
+        extras = {"alias": _NO_ALIAS, "alias_sequence": 0, "radius": 0}
+        self.call("sendBroadcast", addressed(audience, 0, cluster, b"\0" + body) | extras)
+
     def connected(self) -> None:
-        self._run(self._start_network(), None)
+        if self._radio.max_message < LONGEST_COMMAND:
+            self._give_up(
+                f"the image takes messages of {self._radio.max_message} bytes, and Zigbee needs"
+                f" {LONGEST_COMMAND}"
+            )
+        else:
+            self._startup = startup = Startup(self.codec, self._radio.is_real)
+            self._run(startup, startup.run(), None)
 
     def disconnected(self) -> None:
-        self.up = False
+        self.up, self._startup = False, None
         self._commands.clear()
         self._timers.clear()
         self._user.network_down()
@@ -81,8 +102,13 @@ class EzspHost:
                 sequence, control, name, fields = self.codec.decode(data)
         except Malformed:
             return
-        if control & ezsp.CALLBACK == ezsp.CALLBACK:
-            self._on_callback(name, fields)
+        if not control & ezsp.RESPONSE:
+            return
+        if name == "stackStatusHandler":
+            self._on_stack_status(fields["status"])
+        elif name.endswith("Handler"):
+            if self.up:
+                self._user.callback(name, fields)
         elif self._commands and sequence == self._sequence:
             self._on_response(name, fields)
 
@@ -95,10 +121,14 @@ class EzspHost:
             "eui64": self.eui64,
             "version": self.codec.version,
             "sequence": self._sequence,
+            "unicasts": self.unicasts,
+            "network": self.network and list(self.network),
         }
 
     def restore(self, saved: dict[str, Any]) -> None:
         self.up, self.eui64, self._sequence = saved["up"], saved["eui64"], saved["sequence"]
+        self.unicasts = saved["unicasts"]
+        self.network = saved["network"] and Network(*saved["network"])
         self.codec = ezsp.codec(saved["version"])
 
     def _send_first(self) -> None:
@@ -114,7 +144,9 @@ class EzspHost:
     def _on_response(self, name: str, fields: Fields) -> None:
         asked, _, on_response = self._commands.popleft()
         self._timers.cancel("response")
-        if name != asked:
+        if name == "invalidCommand":
+            fields = {"status": self.codec.status.invalid_call}
+        elif name != asked:
             self._radio.fail(f"the radio answered EZSP {asked} with {name}")
             return
         if self._commands:
@@ -124,16 +156,21 @@ class EzspHost:
         if self.idle:
             self._user.radio_idle()
 
-    def _on_callback(self, name: str, fields: Fields) -> None:
-        if name != "stackStatusHandler":
-            self._user.callback(name, fields)
-        elif fields["status"] == self.codec.status.network_up:
-            self.up = True
-            self._log(LOG_INFO, "zigbee", f"Network up, EZSP {self.codec.version}")
-            self._radio.confirm()
-            self._timers.cancel("network")
-            self._timers.set("keepalive", _KEEPALIVE_EVERY, background=True)
-            self._user.network_up()
+    def _on_stack_status(self, status: int) -> None:
+        if status == self.codec.status.network_up and self._startup is not None:
+            self._run(self._startup, self._take_network(self._startup), None)
+            self._startup = None
+        elif status == self.codec.status.network_down and self.up:
+            self._radio.fail("the Zigbee network went down")
+
+    def _take_network(self, startup: Startup) -> Script:
+        self.network = startup.network_in((yield "getNetworkParameters", {}))
+        self.up, self.eui64, self.unicasts = True, startup.eui64, startup.unicasts
+        self._log(LOG_INFO, "zigbee", f"Network up, EZSP {self.codec.version}")
+        self._radio.confirm()
+        self._timers.cancel("network")
+        self._timers.set("keepalive", _KEEPALIVE_EVERY, background=True)
+        self._user.network_up()
 
     def _on_timer(self, name: str, payload: None) -> None:
         if name == "keepalive":
@@ -143,67 +180,39 @@ class EzspHost:
         else:
             self._radio.fail(f"no EZSP {name} in time")
 
-    def _run(self, script: _Script, response: Fields | None) -> None:
+    def _run(self, startup: Startup, script: Script, response: Fields | None) -> None:
         try:
             name, fields = next(script) if response is None else script.send(response)
         except StopIteration:
             if not self.up:
-                self._timers.set("network", _RESPONSE_TIMEOUT)
-        except _Refused as refusal:
+                self._timers.set("network", _NETWORK_TIMEOUT)
+        except Unusable as refusal:
+            self._give_up(str(refusal))
+        except Refused as refusal:
             self._radio.fail(str(refusal))
         else:
-            self.call(name, fields, lambda answer: self._run(script, answer))
+            self.codec = startup.codec
+            self.call(name, fields, lambda answer: self._run(startup, script, answer))
 
-    def _start_network(self) -> _Script:
-        wanted = self.codec.version
-        version = (yield "version", {"version": wanted})["version"]
-        if version not in ezsp.VERSIONS:
-            raise _Refused(f"the radio speaks EZSP {version}, and the hub {ezsp.VERSIONS}")
-        if version != wanted:
-            self.codec = ezsp.codec(version)
-            yield "version", {"version": version}
-        self.eui64 = (yield "getEui64", {})["eui64"]
-        yield from self._require(
-            "addEndpoint",
-            endpoint=HUB_ENDPOINT,
-            profile=HOME_AUTOMATION_PROFILE,
-            device_type=_HOME_GATEWAY,
-            version=1,
-            servers=0,
-            clients=0,
-            clusters=b"",
-        )
-        yield from self._require(
-            "setPolicy", policy=ezsp.TRUST_CENTER_POLICY, decision=ezsp.ALLOW_JOINS
-        )
-        status = (yield "networkInit", {"bitmask": 0})["status"]
-        if status == self.codec.status.not_joined:
-            yield from self._form_network()
-        elif status != self.codec.status.ok:
-            raise _Refused(f"EZSP networkInit gave status {status:#x}")
+    def _give_up(self, reason: str) -> None:
+        self.disconnected()
+        self._radio.do_without(ezsp.CPC_ENDPOINT, reason)
 
-    def _form_network(self) -> _Script:
-        yield from self._require(
-            "setInitialSecurityState",
-            bitmask=_SECURITY_BITMASK,
-            link_key=_WELL_KNOWN_LINK_KEY,
-            network_key=os.urandom(16),
-            key_sequence=0,
-            trust_center=bytes(8),
-        )
-        yield from self._require(
-            "formNetwork",
-            extended_pan=self.eui64,
-            pan=int.from_bytes(self.eui64[:2], "little") % 0xFFF0,
-            power=8,
-            channel=_CHANNEL,
-            join_method=0,
-            manager=0,
-            update_id=0,
-            channel_mask=1 << _CHANNEL,
-        )
 
-    def _require(self, name: str, **fields: Any) -> _Script:
-        status = (yield name, fields)["status"]
-        if status != self.codec.status.ok:
-            raise _Refused(f"EZSP {name} gave status {status:#x}")
+def addressed(
+    node: int, endpoint: int, cluster: int, message: bytes, options: int = 0, tag: int = 0
+) -> Fields:
+    """The fields of a message from the hub. Endpoint 0 is the ZDO's."""
+    return {
+        "type": ezsp.OUTGOING_DIRECT,
+        "node": node,
+        "profile": HOME_AUTOMATION_PROFILE if endpoint else ZDO_PROFILE,
+        "cluster": cluster,
+        "source_endpoint": HUB_ENDPOINT if endpoint else 0,
+        "destination_endpoint": endpoint,
+        "options": options,
+        "group": 0,
+        "counter": 0,
+        "tag": tag,
+        "message": message,
+    }

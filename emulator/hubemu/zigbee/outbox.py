@@ -10,16 +10,17 @@ from typing import Any
 
 from hubemu_firmware.board import DROPPED, PSRAM, SENT, UNPROVEN
 
-from ..clock import SECOND, Clock
+from ..clock import MS, SECOND, Clock
 from ..esp32.heap import Heap
-from . import ezsp
 from .ezsp import Fields
-from .ezsp_host import HUB_ENDPOINT, EzspHost
-from .wire import HOME_AUTOMATION_PROFILE, ZDO_PROFILE
+from .ezsp_host import EzspHost, addressed
 
-_SLOTS, _SLOTS_FOR_READS = 128, 112
 _REQUEST_BYTES = 64
+# The radio tries three times, and each try may wait 7.68 s for a sleeping device.
+_DELIVERY_TIMEOUT = 35 * SECOND
 _ANSWER_TIMEOUT = 15 * SECOND
+_WHILE_FULL = 250 * MS
+_MOST_REFUSALS = 120
 _COMMAND_PATIENCE = 30 * SECOND
 _RETRY_AND_DISCOVER_ROUTE = 0x0140
 
@@ -27,7 +28,18 @@ _RETRY_AND_DISCOVER_ROUTE = 0x0140
 class Request:
     """A ZDO request if `endpoint` is 0, else a ZCL one. Its sequence number goes after `head`."""
 
-    __slots__ = ("block", "body", "cluster", "deadline", "endpoint", "head", "on_end", "ticket")
+    __slots__ = (
+        "block",
+        "body",
+        "cluster",
+        "deadline",
+        "deliveries",
+        "endpoint",
+        "head",
+        "on_end",
+        "refusals",
+        "ticket",
+    )
 
     def __init__(
         self,
@@ -46,6 +58,8 @@ class Request:
         self.ticket = ticket  # Only a command has one.
         self.block = 0
         self.deadline = 0
+        self.deliveries = 0
+        self.refusals = 0  # By the radio, for want of room.
 
 
 class _Queue:
@@ -86,6 +100,7 @@ class Outbox:
 
     def add(self, address: str, node: int, request: Request) -> bool:
         queue = self._queues.get(node) or _Queue(address, node)
+        queue.address = address or queue.address
         if request.ticket is None and request.on_end is None and _holds(queue.others, request):
             return True
         block = self._heap.allocate(PSRAM, _REQUEST_BYTES + len(request.body))
@@ -105,11 +120,29 @@ class Outbox:
         self._timers.set("send", 0)
         return True
 
+    def give_up(self, request: Request) -> None:
+        """For a request that has nowhere to go."""
+        self._timers.post("nowhere", 0, request)
+
+    def move(self, old: int, new: int) -> None:
+        """What has not left yet follows a device to its new short address."""
+        queue = self._queues.get(old)
+        for request in self._withdraw(old):
+            assert queue is not None
+            if not self.add(queue.address, new, request):
+                self.give_up(request)
+
+    def drop(self, node: int) -> None:
+        """The short address is now another device's."""
+        for request in self._withdraw(node):
+            self.give_up(request)
+
     def send_next(self) -> None:
-        while self._radio.idle and len(self._by_tag) < _SLOTS:
+        slots = self._radio.unicasts
+        while self._radio.idle and len(self._by_tag) < slots and "full" not in self._timers.pending:
             if self._with_commands:
                 queue = self._with_commands.popleft()
-            elif self._with_others and len(self._by_tag) < _SLOTS_FOR_READS:
+            elif self._with_others and len(self._by_tag) < max(1, slots - max(2, slots // 8)):
                 queue = self._with_others.popleft()
             else:
                 return
@@ -118,7 +151,12 @@ class Outbox:
 
     def delivered(self, tag: int, node: int, success: bool) -> None:
         queue = self._by_tag.get(tag)
-        if queue is not None and queue.node == node and not success:
+        if queue is None or queue.node != node or queue.outstanding is None:
+            return
+        if success:
+            queue.outstanding.deliveries += 1
+            self._timers.set(f"answer {tag}", _ANSWER_TIMEOUT)
+        else:
             self._end(queue, None, UNPROVEN)
             self.send_next()
 
@@ -159,33 +197,59 @@ class Outbox:
             tag = tag % 255 + 1
         self.last_tag = queue.tag = tag
         self._by_tag[tag] = queue
-        self._timers.set(f"answer {tag}", _ANSWER_TIMEOUT)
-        fields = {
-            "type": ezsp.OUTGOING_DIRECT,
-            "node": queue.node,
-            "profile": HOME_AUTOMATION_PROFILE if request.endpoint else ZDO_PROFILE,
-            "cluster": request.cluster,
-            "source_endpoint": HUB_ENDPOINT if request.endpoint else 0,
-            "destination_endpoint": request.endpoint,
-            "options": _RETRY_AND_DISCOVER_ROUTE,
-            "group": 0,
-            "counter": 0,
-            "tag": tag,
-            "message": request.head + bytes((tag,)) + request.body,
-        }
+        self._timers.set(f"answer {tag}", _DELIVERY_TIMEOUT)
+        message = request.head + bytes((tag,)) + request.body
+        fields = addressed(
+            queue.node, request.endpoint, request.cluster, message, _RETRY_AND_DISCOVER_ROUTE, tag
+        )
 
         def on_response(response: Fields) -> None:
-            if response["status"] != self._radio.codec.status.ok and queue.outstanding is request:
+            statuses = self._radio.codec.status
+            if response["status"] == statuses.ok or queue.outstanding is not request:
+                return
+            if response["status"] == statuses.too_many_messages and (
+                request.refusals < _MOST_REFUSALS
+            ):
+                self._put_back(queue)
+            else:
                 self._end(queue, None, DROPPED)
 
         self._radio.call("sendUnicast", fields, on_response)
 
-    def _end(self, queue: _Queue, answer: bytes | None, outcome: str) -> None:
+    def _put_back(self, queue: _Queue) -> None:
+        """It never left the radio, so sending it later does not repeat it."""
+        request = self._take_outstanding(queue)
+        request.refusals += 1
+        is_command = request.ticket is not None
+        (queue.commands if is_command else queue.others).appendleft(request)
+        (self._with_commands if queue.commands else self._with_others).appendleft(queue)
+        self._timers.set("full", _WHILE_FULL)
+
+    def _withdraw(self, node: int) -> list[Request]:
+        queue = self._queues.get(node)
+        if queue is None:
+            return []
+        waiting = [*queue.commands, *queue.others]
+        queue.commands.clear()
+        queue.others.clear()
+        for request in waiting:
+            self._heap.free(request.block)
+        if queue.outstanding is None:
+            del self._queues[node]
+        else:
+            self._end(queue, None, UNPROVEN)
+        return waiting
+
+    def _take_outstanding(self, queue: _Queue) -> Request:
         request, queue.outstanding = queue.outstanding, None
         assert request is not None
         if self._by_tag.get(queue.tag) is queue:
             del self._by_tag[queue.tag]
             self._timers.cancel(f"answer {queue.tag}")
+        return request
+
+    def _end(self, queue: _Queue, answer: bytes | None, outcome: str) -> None:
+        request = self._take_outstanding(queue)
         if queue.commands:
             self._with_commands.append(queue)
         elif queue.others and answer is not None:
@@ -195,6 +259,9 @@ class Outbox:
         else:
             del self._queues[queue.node]
         self._heap.free(request.block)
+        self._tell(request, answer, outcome)
+
+    def _tell(self, request: Request, answer: bytes | None, outcome: str) -> None:
         if request.ticket is not None:
             self._progress(request.ticket, outcome)
         if request.on_end is not None:
@@ -217,6 +284,8 @@ class Outbox:
     def _on_timer(self, name: str, payload: Any) -> None:
         if name.startswith("answer "):
             self._end(self._by_tag[int(name.removeprefix("answer "))], None, UNPROVEN)
+        elif name == "nowhere":
+            self._tell(payload, None, DROPPED)
         if self._radio.up:
             self.send_next()
         elif "patience" not in self._timers.pending:
