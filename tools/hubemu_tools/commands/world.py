@@ -66,7 +66,7 @@ def wait(device: str, assignments: tuple[str, ...], timeout: float | None, as_js
 @click.argument("name")
 @click.argument("kind", required=False)
 @click.option("--room")
-@click.option("--via", help="zigbee, wifi or thread.")
+@click.option("--via", help="zigbee, wifi, thread or ble.")
 @click.option("--matter-type", metavar="TYPE", help="A Matter device type, in place of KIND.")
 @click.option("--model", help="A product from `hubctl catalogue`, in place of KIND.")
 @click.option("--clone", metavar="FILE", help="Home Assistant's diagnostics, in place of KIND.")

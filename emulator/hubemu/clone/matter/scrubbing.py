@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ...errors import HomeError
 from ...matter import model
 from ...matter.model.observed import any_cluster
 from ...matter.node.attribute_table import FEATURE_MAP, GLOBAL_NAMES
@@ -14,7 +13,6 @@ from .observing import (
     BASIC_INFORMATION,
     DESCRIPTOR,
     SERVERS,
-    device_types,
     numbers,
     server_of,
 )
@@ -65,11 +63,6 @@ _THREAD_FEATURE = 2
 
 
 def scrubbed(dump: Dump) -> Found:
-    if not any(device_types(each.get(DESCRIPTOR, {})) for each in dump.values()):
-        raise HomeError(
-            "A device in it has no Descriptor with a device type. In Home Assistant, re-interview"
-            " the device and download its diagnostics again."
-        )
     scrubber = _Scrubber(dump)
     attributes, left_out = {}, []
     for endpoint, given in sorted(dump.items()):

@@ -66,6 +66,7 @@ def _set_temperature(facet: Facet, fields: Fields, caller: object) -> None:
         raise StatusError(INVALID_COMMAND)
     if value not in allowed:
         raise StatusError(CONSTRAINT_ERROR)
+    facet.require(attribute)
     facet.server.set(attribute, value)
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from ...home import conversions as units
 from ...home.bodies import Body
+from ..im.status import FAILURE, StatusError
 from .behaviour import Behaviour, Command, Fields, View, clamp, shows
 from .chromaticity import from_xy, to_xy
 from .facet import Facet
@@ -53,6 +54,8 @@ def _mode(facet: Facet) -> int:
 def _moves(mode: int, goal: _Goal) -> Command:
     def command(facet: Facet, fields: Fields, caller: object) -> None:
         values = goal(facet, fields)
+        if not values.keys() <= facet.views.keys():
+            raise StatusError(FAILURE)
         if not executes(facet, fields):
             return
         if mode == _TEMPERATURE_MODE:

@@ -39,8 +39,7 @@ def _checked(closure: int) -> int:
 
 
 def _tilt(facet: Facet, closure: int) -> None:
-    if not facet.has_feature("PA_TL"):
-        raise StatusError(FAILURE)
+    facet.require("TargetPositionTiltPercent100ths", "CurrentPositionTiltPercent100ths")
     facet.server.set("TargetPositionTiltPercent100ths", closure)
     facet.server.set("CurrentPositionTiltPercent100ths", closure)
     if facet.server.has("CurrentPositionTiltPercentage"):
@@ -50,7 +49,7 @@ def _tilt(facet: Facet, closure: int) -> None:
 def _all_the_way(key: str, closure: int) -> Command:
     def command(facet: Facet, fields: Fields, caller: object) -> None:
         lifts = "cover" in facet.body.state
-        if facet.has_feature("PA_TL") or not lifts:
+        if facet.server.has("TargetPositionTiltPercent100ths") or not lifts:
             _tilt(facet, closure)
         if lifts:
             facet.body.command("cover", key)

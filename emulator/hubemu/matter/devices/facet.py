@@ -5,6 +5,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from ...home.bodies import Body
+from ..im.status import FAILURE, StatusError
 from ..model import ClusterPlan
 from ..node.cluster_server import Caller, ClusterServer
 from .behaviour import Behaviour, View
@@ -45,9 +46,15 @@ class Facet:
 
     def get(self, attribute: str, caller: Caller | None = None) -> Any:
         if attribute not in self.views:
+            self.require(attribute)
             return self.server.get(attribute)
         self.body.catch_up()
         return self._shown(attribute, self.views[attribute].read(self))
+
+    def require(self, *attributes: str) -> None:
+        """A real product may accept a command without having what that acts on."""
+        if not all(map(self.plan.find_attribute, attributes)):
+            raise StatusError(FAILURE)
 
     def get_or(self, attribute: str, if_absent: Any) -> Any:
         return self.get(attribute) if self.plan.find_attribute(attribute) else if_absent

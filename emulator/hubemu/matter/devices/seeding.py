@@ -38,13 +38,14 @@ def seed(fittings: list[Fitting], layout: Layout, described: State) -> None:
             _take_color(facet, observed)
         else:
             _take(facet, observed, _settling(facet, observed))
+    for facet, observed in observations:
+        for attribute, value in observed.items():
+            view = facet.views[attribute]
+            if view.key not in described.get(view.capability, ()):
+                facet.keep(attribute, value)
     for capability, values in sorted(described.items()):
         for key, value in sorted(values.items()):
             body.set(capability, key, value)
-    for facet, observed in observations:
-        for attribute, value in observed.items():
-            if facet.views[attribute].capability not in described:
-                facet.keep(attribute, value)
 
 
 def _observed(facet: Facet, values: Any) -> Observed:

@@ -69,6 +69,8 @@ def _plan_energy_report(facet: Facet) -> None:
 
 
 def _report_energy(facet: Facet) -> None:
+    if not facet.views:
+        return
     facet.server.changed("CumulativeEnergyImported")
     if (imported := facet.get("CumulativeEnergyImported")) is not None:
         facet.emit("CumulativeEnergyMeasured", EnergyImported=imported)

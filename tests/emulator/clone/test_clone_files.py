@@ -1,0 +1,156 @@
+import json
+from unicodedata import normalize
+
+import pytest
+
+from hubemu import HomeError, Hub
+from hubemu.clone import MAX_BYTES, read_file, shareable
+from hubemu.home.description import as_document, load_home, load_stored_home
+from tests.emulator.clone import downloads
+from tests.emulator.clone.downloads import endpoint, leaks_in, save
+
+TEXT = json.dumps(downloads.download(downloads.bridge()), indent=2, ensure_ascii=False)
+
+
+def read(tmp_path, data):
+    path = tmp_path / "file.json"
+    path.write_bytes(data if isinstance(data, bytes) else json.dumps(data).encode())
+    return [each.document for each in read_file(path)]
+
+
+def names(*entries):
+    return [each.name for each in load_home({"devices": entries}).devices]
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        TEXT.replace("\n", "\r\n").encode(),
+        TEXT.replace("\n", "\r").encode(),
+        TEXT.encode("utf-8-sig"),
+        TEXT.encode("utf-16"),
+        normalize("NFD", TEXT).encode(),
+        json.loads(TEXT),
+        json.loads(TEXT)["data"],
+        downloads.bridge(),
+    ],
+    ids=["crlf", "cr", "bom", "utf-16", "nfd", "escaped", "data", "node"],
+)
+def test_however_it_was_saved(tmp_path, data):
+    assert read(tmp_path, data) == read(tmp_path, TEXT.encode())
+
+
+def test_the_older_layouts_give_the_same_device(tmp_path):
+    def documents(attributes):
+        return read(tmp_path, {"data": {"node": {"attributes": attributes}}})
+
+    new = {"1/29/0": [{"0": 256, "1": 2}], "1/6/0": True, "0/40/3": "Lamp"}
+    named = new | {"1/29/0": [{"deviceType": 256, "revision": 2}]}
+    wrapped = {path: {"attribute_id": 0, "value": value} for path, value in named.items()}
+    nested = {
+        "0": {"Basic": {"productName": "Lamp", "partNumber": None}},
+        "1": {"Descriptor": {"deviceTypeList": [{"type": 256, "revision": 2}]}},
+    }
+    nested["1"]["OnOff"] = {"onOff": True, "_type": "chip.clusters.Objects.OnOff"}
+    assert documents(new)[0]["attributes"]["1/6/0"] is True
+    assert documents(named) == documents(wrapped) == documents(nested) == documents(new)
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (TEXT.encode("cp1252"), "Not UTF-8 text"),
+        (TEXT.encode()[:900], "Not JSON, at line [0-9]{2}"),
+        (b"", "Not JSON, at line 1"),
+        (b"[" * 100_000, "Nested more than 32 deep"),
+        (b"[" * 40 + b"]" * 40, "Nested more than 32 deep"),
+        (b"9" * 5000, "thousands of digits"),
+        ({"integration_manifest": {"domain": "hue"}, "data": {}}, "from the integration 'hue'"),
+        ({"data": {"server_info": {}, "node": {}}}, "no device in this download"),
+        ({"attributes": {"1/6/0": True}}, "re-interview"),
+        ({"attributes": {"1/six/0": True}}, "'1/six/0' is not endpoint/cluster/attribute"),
+        ({"attributes": {"70000/6/0": True}}, "too large for Matter"),
+        ({"attributes": {f"{n}/6/0": True for n in range(600)}}, "at most 512 endpoints"),
+        ({"hubemu_clone": 2}, "has format 2, and this release reads 1"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_refusal_names_the_file_and_the_cause(tmp_path, data, message):
+    with pytest.raises(HomeError, match=rf"file\.json: .*{message}"):
+        read(tmp_path, data)
+
+
+def test_a_file_past_the_limit_is_refused(tmp_path):
+    with (tmp_path / "large.json").open("wb") as file:
+        file.truncate(MAX_BYTES + 1)
+    with pytest.raises(HomeError, match="larger than 64 MiB"):
+        read_file(tmp_path / "large.json")
+
+
+def test_a_shared_file_holds_nothing_private_and_is_the_same_devices(tmp_path):
+    source = save(tmp_path, downloads.plug(), downloads.bridge())
+    shared = tmp_path / "shared.json"
+    shared.write_text(shareable(read_file(source)), "utf-8")
+    assert leaks_in(shared.read_bytes()) == []
+    assert load_home({"devices": [{"clone": shared}]}) == load_home(
+        {"devices": [{"clone": source}]}
+    )
+
+
+def test_the_path_is_taken_from_the_home_and_an_edit_is_noticed(tmp_path):
+    home = tmp_path / "home.yaml"
+    home.write_text("devices:\n  - {name: Plug, Clone: download.json}")
+    for is_on in (True, False):
+        save(tmp_path, downloads.plug(is_on))
+        with Hub(home, clock="frozen") as hub:
+            assert hub.device("Plug").state["switch"]["power"] is is_on
+    (tmp_path / "download.json").unlink()
+    with pytest.raises(HomeError, match=r"home\.yaml:2: .*download\.json: No such file"):
+        load_home(home)
+
+
+def test_an_integration_gives_all_its_devices_or_the_one_that_is_picked(tmp_path):
+    silent = {"attributes": {"0/40/3": "Half interviewed"}}
+    path = save(tmp_path, downloads.plug(), silent, downloads.weather(), downloads.plug())
+    assert names({"clone": path}) == ["Plug", "Weather", "Plug (2)"]
+    assert names({"clone": path, "name": "Flat"})[1] == "Flat Weather"
+    assert names({"clone": path, "pick": 2}, {"clone": path, "pick": "plug"}) == ["Weather", "Plug"]
+    assert "1 more of this file's devices" in read_file(path)[-1].dropped[-1]
+
+
+def test_a_clone_is_added_to_a_running_hub(hub, tmp_path):
+    path = save(tmp_path, downloads.plug(), downloads.weather())
+    with pytest.raises(HomeError, match=r"has 2 devices\. Choose one with pick: Plug, Weather"):
+        hub.add_device(clone=path)
+    assert hub.add_device(clone=path, pick="Weather").state["battery"] == {"level": 60}
+    hub.remove_device("Weather")
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"kind": "plug"}, "a kind or a clone, not both"),
+        ({"via": "zigbee"}, "via thread or wifi, not zigbee"),
+        ({"via": "ble"}, "via thread or wifi, not ble"),
+        ({"clusters": ["OnOff"]}, "only for a matter_type or a Matter model"),
+        ({"pick": "Plog"}, "Did you mean 'Plug'"),
+        ({"clone": None, "kind": "plug", "pick": 1}, "pick chooses a device from the file"),
+        ({"clone": None, "replica": '{"format": 1}'}, "not as `hubctl clone` wrote it"),
+    ],
+)
+def test_mistakes_in_an_entry(tmp_path, keys, message):
+    with pytest.raises(HomeError, match=message):
+        names({"name": "It", "clone": save(tmp_path, downloads.plug())} | keys)
+
+
+def test_endpoints_nest_only_so_deep(tmp_path):
+    chain = [endpoint(number, [0x13], {}, [number + 1]) for number in range(1, 20)]
+    with pytest.raises(HomeError, match="nested at most 16 deep"):
+        names({"clone": save(tmp_path, downloads.node("Chain", *chain))})
+
+
+def test_a_stored_home_opens_no_file(tmp_path):
+    home = {"devices": [{"clone": str(save(tmp_path, downloads.plug()))}]}
+    assert load_stored_home(as_document(load_home(home))) == load_home(home)
+    with pytest.raises(HomeError, match="never stored"):
+        load_stored_home(home)
