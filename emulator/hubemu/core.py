@@ -170,7 +170,8 @@ class Core:
 def refuse_if_real(on_real_network: bool, what: str) -> None:
     if on_real_network:
         raise HubError(
-            f"Time cannot {what} on a hub with a Matter interface: its peers live in real time."
+            f"Time cannot {what} on a hub with a Matter interface or a real radio: its peers live"
+            " in real time."
         )
 
 

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from .serial_port.port import SerialPort
     from .snapshot import Snapshot, SnapshotSource
     from .trace import Effect, Trace
+    from .zigbee_hub import HubZigbee
 
 
 class McpServer:
@@ -81,6 +82,9 @@ class Hub:
         matter_interface: str | None = None,
         matter_roots: FilePath | Iterable[FilePath] = (),
         matter_attestation: FilePath | None = None,
+        radio: FilePath | None = None,
+        radio_baud: int | None = None,
+        radio_rtscts: bool = False,
     ) -> None:
         if clock not in ("running", "frozen"):
             raise HubError(f"clock is 'running' or 'frozen', not {clock!r}")
@@ -92,13 +96,16 @@ class Hub:
         Settings(**choices).check()
         given_key = None if key is None else decode_key(key)
         on_real_network = matter_interface is not None
+        is_real = on_real_network or radio is not None
         if clock == "frozen":
-            refuse_if_real(on_real_network, "be frozen")
+            refuse_if_real(is_real, "be frozen")
+        if radio is not None and ezsp_version is not None:
+            raise HubError("A real radio has its own EZSP version. Leave that option out.")
         if matter_interface is not None:
             from .matter.network.udp import UdpNetwork, check_interface
 
             check_interface(matter_interface)
-        trust = trust_for(matter_roots, matter_attestation, state is not None or on_real_network)
+        trust = trust_for(matter_roots, matter_attestation, state is not None or is_real)
         image = given_image(firmware)
         self._serial = serial
         self._serial_port: SerialPort | None = None
@@ -110,12 +117,19 @@ class Hub:
             self._folder = None if stored is None else stored.folder
             # Until its watchdog bites, firmware that hangs holds up all hubs on its loop.
             loop = shared_loop() if image.is_stock else stack.enter_context(private_loop())
+            self.radio = None
+            if radio is not None:
+                from .real_radio.port import RadioPort
+
+                self.radio = stack.enter_context(RadioPort(radio, radio_baud, radio_rtscts, loop))
             listener = listen(host, port)
             with ExitStack() as until_served:
                 until_served.enter_context(listener)
                 bound_host, self.port = listener.getsockname()[:2]
                 with limited_to(watchdog):
-                    core = keeper.build(home, snapshot, self.seed, given_key, on_real_network, loop)
+                    core = keeper.build(
+                        home, snapshot, self.seed, given_key, on_real_network, loop, self.radio
+                    )
                 core.world.esp32.on_crash.append(recent_crashes.append)
                 recent_crashes.extend(core.world.esp32.crashes)
                 self._core, self._lan = core, core.lan
@@ -130,6 +144,8 @@ class Hub:
                     self._world.house.network.connect(outside)
             # Only now, or the first datagrams to a real network would be lost.
             core.run_clock(clock == "running")
+            if self.radio is not None:
+                self.radio.start(core)
             bound = ip_address(bound_host)
             loopback = "127.0.0.1" if bound.version == 4 else "::1"
             self.host: str = loopback if bound.is_unspecified else bound_host
@@ -268,6 +284,13 @@ class Hub:
     def thread(self) -> HubThread:
         return HubThread(self._core)
 
+    @cached_property
+    def zigbee(self) -> "HubZigbee":
+        """The Zigbee network, as its owner's app uses it."""
+        from .zigbee_hub import HubZigbee
+
+        return HubZigbee(self._core, self.save)
+
     def call(self, tool: str, /, **arguments: Any) -> dict[str, Any]:
         """The decoded result of an MCP tool. Raises `ToolError` if the hub refuses."""
         with self._core.entered():
@@ -332,6 +355,10 @@ class Hub:
     ) -> "Fault":
         """Stage a fault from now until its `end`, its `with` block's, `seconds` or `count`."""
         target = self.device(device) if isinstance(device, str) else device
+        if self.radio is not None:
+            from .real_radio.refusals import check_fault
+
+            check_fault(name, target)
         return self._faults.start(name, target, seconds, count, options)
 
     @property

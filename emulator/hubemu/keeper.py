@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from hubemu_firmware.board import LOG_WARNING
 
 from .core import Core
-from .errors import HubError
+from .errors import HubError, SnapshotError
 from .esp32.flash.memory import Flash
 from .esp32.flash.partitions import MIB
 from .esp32.loader import Image
@@ -26,15 +26,17 @@ from .provenance import (
     PRIVATE,
     REAL,
     check_never_real,
+    check_no_real_zigbee,
     drop_flashed_test_keys,
     drop_matter_keys,
     label_keys,
 )
-from .stored_hub import StoredHub
+from .stored_hub import StoredHub, emptied
 from .template import Template, cached_template, copy_of, prepare
 from .world import World
 
 if TYPE_CHECKING:
+    from .real_radio.port import RadioPort
     from .snapshot import Content, Snapshot, SnapshotSource
 
 FilePath = str | os.PathLike[str]
@@ -49,6 +51,7 @@ class Keeper:
     """
 
     _core: Core
+    _radio: "RadioPort | None" = None
 
     def __init__(
         self, choices: dict[str, Any], trust: Trust | None, stored: StoredHub | None, image: Image
@@ -73,13 +76,17 @@ class Keeper:
         key: bytes | None,
         goes_real: bool,
         loop: LoopThread,
+        radio: "RadioPort | None",
     ) -> Core:
+        self._radio = radio
         # Counting runs keeps a fixed seed from bringing an old epoch back.
         origin = f"{seed} {0 if self._stored is None else self._stored.runs}"
         if snapshot is None:
             settings = Settings(**self._choices)
             home, template = self._from_home(source, settings, goes_real)
         else:
+            if self._stored is not None:
+                self._stored.check_replaceable()
             content, settings = self._open(snapshot)
             home, template = content.home, self._from_snapshot(content, settings, goes_real)
             origin += f" {content.salt}"
@@ -89,7 +96,7 @@ class Keeper:
         world = self._world(home, settings, template, random, lan)
         if goes_real:
             world.esp32.after_mount = partial(drop_flashed_test_keys, world.esp32)
-        self._core = Core(world, loop, lan, random, goes_real)
+        self._core = Core(world, loop, lan, random, goes_real or radio is not None)
         return self._core
 
     def save(self) -> None:
@@ -108,7 +115,8 @@ class Keeper:
         core = self._core
         with core.changing(), self._saving:
             with core.entered():
-                check_never_real(self._provenance, "be saved as a snapshot")
+                self._check_emulated("be saved as a snapshot")
+                check_no_real_zigbee(core.world.esp32.nvs, "be saved as a snapshot")
                 check_faults()
                 core.world.come_to_rest()
                 # Not drawn, or taking a snapshot would change the original's future.
@@ -121,7 +129,8 @@ class Keeper:
         core = self._core
         with core.changing(), self._saving:
             with core.gate:
-                pass  # Raises if the hub is closed.
+                self._check_emulated("be restored from a snapshot")
+                check_no_real_zigbee(core.world.esp32.nvs, "be restored from a snapshot")
             content, settings = self._open(snapshot)
             template = content.template(self._image, settings.ezsp_version)
             world = self._world(content.home, settings, template, core.random, core.lan)
@@ -130,10 +139,17 @@ class Keeper:
             core.replace_world(world)
             self._sync_flash()  # The old world may have been saved once more meanwhile.
 
+    def _check_emulated(self, what: str) -> None:
+        check_never_real(self._provenance, what)
+        if self._radio is not None:
+            raise SnapshotError(
+                f"This hub cannot {what}: its radio is real, and has a network of its own."
+            )
+
     def _open(self, snapshot: "SnapshotSource") -> "tuple[Content, Settings]":
         from .snapshot import content_of
 
-        check_never_real(self._provenance, "be restored from a snapshot")
+        self._check_emulated("be restored from a snapshot")
         content = content_of(snapshot)
         return content, content.settings._replace(**self._choices)
 
@@ -141,13 +157,18 @@ class Keeper:
         self, source: HomeSource, settings: Settings, goes_real: bool
     ) -> tuple[Home, Template]:
         image, ezsp_version, trust = self._image, settings.ezsp_version, self._trust
+        has_radio = self._radio is not None
         if self._stored is not None:
             assert trust is not None
-            return self._stored.prepare(source, image, settings, trust, goes_real)
+            return self._stored.prepare(source, image, settings, trust, goes_real, has_radio)
         home = load_home(source)
+        if has_radio and source is None:
+            home = emptied(home)
         if trust is None:
             return home, cached_template(home, image, ezsp_version, settings.flash_bytes)
-        return home, prepare(home, image, ezsp_version, None, trust, settings.flash_bytes)
+        return home, prepare(
+            home, image, ezsp_version, None, trust, settings.flash_bytes, has_radio
+        )
 
     def _from_snapshot(self, content: "Content", settings: Settings, goes_real: bool) -> Template:
         if not goes_real:
@@ -173,7 +194,7 @@ class Keeper:
             )
         saved = copy_of(template)
         expected = saved["ram"]["expected"] if "ram" in saved else ()
-        world = World(home, self._image, settings, saved, random, lan, self._trust)
+        world = World(home, self._image, settings, saved, random, lan, self._trust, self._radio)
         if template.warning is not None:
             world.esp32.board.log(LOG_WARNING, "pairing", template.warning)
         if world.esp32.running:

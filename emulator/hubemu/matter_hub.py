@@ -69,7 +69,7 @@ class HubMatter:
                 f"A window lasts {MIN_WINDOW_SECONDS} to {MAX_WINDOW_SECONDS} whole seconds,"
                 f" not {shown(seconds)}."
             )
-        device_id = self._id_of(device)
+        device_id = paired_id(self._core, device)
         self._require_network("Sharing a device")
         result = self._run(lambda firmware: firmware.matter_share(device_id, seconds))
         return Invitation(result["code"], result["qr"], seconds)
@@ -79,7 +79,7 @@ class HubMatter:
 
         With `force` the hub forgets a node that does not answer.
         """
-        device_id = self._id_of(device)
+        device_id = paired_id(self._core, device)
         return list(self._run(lambda firmware: firmware.matter_remove(device_id, force))["devices"])
 
     def _require_network(self, what: str) -> None:
@@ -88,22 +88,6 @@ class HubMatter:
                 f"{what} needs a real network. Start the hub with --matter-interface NAME, or"
                 " matter_interface= in Python."
             )
-
-    def _id_of(self, device: "Device | str") -> str:
-        wanted = device if isinstance(device, str) else device.id
-        with self._core.gate:
-            names = self._core.world.esp32.firmware.installed()
-        if wanted.lower() in names:
-            return wanted.lower()
-        if not isinstance(device, str):
-            raise HubError(f"{device.name!r} is not paired with the hub.")
-        name = folded(choose("device", wanted, list(names.values())))
-        matches = [device_id for device_id, each in names.items() if folded(each) == name]
-        if len(matches) > 1:
-            raise HubError(
-                f"Several devices are called {wanted!r}. Give one: {', '.join(matches)}."
-            )
-        return matches[0]
 
     def _run(self, start: Callable[["Firmware"], int]) -> dict[str, Any]:
         self._core.refuse_if_inside()
@@ -149,3 +133,18 @@ class HubThread:
     def attach(self) -> None:
         with self._core.gate:
             self._core.world.house.mesh.set_present(True)
+
+
+def paired_id(core: Core, device: "Device | str") -> str:
+    wanted = device if isinstance(device, str) else device.id
+    with core.gate:
+        names = core.world.esp32.firmware.installed()
+    if wanted.lower() in names:
+        return wanted.lower()
+    if not isinstance(device, str):
+        raise HubError(f"{device.name!r} is not paired with the hub.")
+    name = folded(choose("device", wanted, list(names.values())))
+    matches = [device_id for device_id, each in names.items() if folded(each) == name]
+    if len(matches) > 1:
+        raise HubError(f"Several devices are called {wanted!r}. Give one: {', '.join(matches)}.")
+    return matches[0]

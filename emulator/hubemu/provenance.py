@@ -1,4 +1,9 @@
-"""Where a world's Matter keys have been. No key is both in a snapshot and on a real network."""
+"""Where a world's keys have been. No key is both in a snapshot and on a real network.
+
+Matter's keys are in the hub's flash, and are labelled. Zigbee's are only ever in a radio: the model
+keeps its own, and a blank board gets new ones from the operating system, which the hub neither
+stores nor reads back.
+"""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,10 +15,11 @@ from .esp32 import stored_flash
 from .esp32.chip import Esp32
 from .esp32.flash.nvs import Nvs
 from .esp32.flash.partitions import BadTable
-from .esp32.storage import MATTER, Storage, mount
+from .esp32.storage import MATTER, ZIGBEE, Storage, mount
 from .house import Saved
 from .matter.controller.records import Records
 from .matter.network.port import UDP
+from .zigbee.addresses import real_addresses
 
 # A state folder stores these.
 PRIVATE = "private"
@@ -34,11 +40,25 @@ def check_never_real(provenance: str, what: str) -> None:
         )
 
 
+def check_no_real_zigbee(nvs: Nvs | None, what: str) -> None:
+    if nvs is not None and real_addresses(Storage(nvs, ZIGBEE)):
+        raise SnapshotError(
+            f"This hub cannot {what}: it has real Zigbee devices, which no snapshot can hold or"
+            " replace. Use another state folder, or take them out with `hubctl zigbee remove`."
+        )
+
+
+def stored_nvs(world: Saved) -> Nvs | None:
+    with suppress(BadTable):
+        return mount(stored_flash.restore(world["flash"]))
+    return None
+
+
 def evident_provenance(world: Saved) -> str:
     """Whether it holds anything from a real network, whatever its state folder says."""
     records: list[bytes] = []
-    with suppress(BadTable):
-        storage = Storage(mount(stored_flash.restore(world["flash"])), MATTER)
+    if (nvs := stored_nvs(world)) is not None:
+        storage = Storage(nvs, MATTER)
         records = [storage.get(name) or b"" for name in storage.names()]
     nodes = (device["node"] for device in world["devices"].values())
     fabrics = (fabric for node in nodes for fabric in node.get("fabrics", {}).values())

@@ -8,7 +8,7 @@ from hubemu_firmware.board import LOG_WARNING
 from .ble.sensor import Sensor
 from .esp32.chip import Esp32
 from .esp32.storage import MATTER, Storage
-from .house import House
+from .house import Fixture, House
 from .matter.controller.records import Records
 from .zigbee.node import Node as ZigbeeNode
 
@@ -25,10 +25,8 @@ def reset_strays(house: House, esp32: Esp32) -> None:
             continue  # It keeps no pairing.
         if isinstance(node, ZigbeeNode):
             is_new = node.short_address is None
-            if not is_new and not is_installed:
-                house.air.remove(node)
-                node.memory["short_address"] = None
-                house.air.add(node)
+            if not is_installed:
+                reset_zigbee_stray(house, fixture)
         else:
             for fabric in list(node.fabrics):
                 is_known = fabric.rcac == root and fabric.node_id in nodes
@@ -40,3 +38,12 @@ def reset_strays(house: House, esp32: Esp32) -> None:
                 esp32.board.log(LOG_WARNING, "pairing", text)
         if is_new and is_installed:
             esp32.firmware.delist(fixture.record())
+
+
+def reset_zigbee_stray(house: House, fixture: Fixture) -> None:
+    """It looks for a network again, as when its pairing button is held."""
+    node = fixture.node
+    if isinstance(node, ZigbeeNode) and node.short_address is not None:
+        house.air.remove(node)
+        node.memory["short_address"] = None
+        house.air.add(node)

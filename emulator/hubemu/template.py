@@ -55,8 +55,12 @@ def prepare(
     stored: Saved | None = None,
     trust: Trust | None = None,
     flash_bytes: int = DEFAULT_FLASH_SIZE,
+    for_real_radio: bool = False,
 ) -> Template:
-    """Boot, pair and settle. Returns a template that `copy_of` can use any number of times."""
+    """Boot, pair and settle. Returns a template that `copy_of` can use any number of times.
+
+    One for a real radio is switched off again, since its RAM is about the model.
+    """
     settings = Settings(ezsp_version=ezsp_version, flash_bytes=flash_bytes)
 
     def switched_on(stored: Saved | None) -> World:
@@ -70,7 +74,9 @@ def prepare(
         # A stored hub whose app cannot boot, or fails, must still start, to be flashed again.
         try:
             if stored is None or world.esp32.running:
-                world.install()
+                world.install(for_real_radio)
+            if for_real_radio:
+                return Template(world.save(ram=False))
             template = _template_of(world)
             if stored is not None and world.esp32.image is not image:
                 # Firmware that was flashed has never had to go on from what it retained.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from random import Random
+from typing import TYPE_CHECKING
 
 from hubemu_cpc import CpcError
 
@@ -22,9 +23,14 @@ from .strays import reset_strays
 from .uart import Uart
 from .zigbee.node import Node as ZigbeeNode
 
+if TYPE_CHECKING:
+    from .real_radio.port import RadioPort
+
 SETTLE_PATIENCE = 120 * SECOND
 _PAIRING_TIME_PER_DEVICE = 2 * SECOND
 _RECONNECTION_TIME = 30 * SECOND
+# The hub hides, and keeps, a device whose record names another property.
+_OUT_OF_REACH = {"property": "00000000-0000-0000-0000-000000000000"}
 _UNPAIRED = "The firmware must know one of its capabilities."
 
 
@@ -32,7 +38,7 @@ class World:
     """Takes over `saved`, which `template.copy_of` gives. With `ram` in it, all runs on as it was.
     Without, all is switched on.
 
-    Without a `trust`, Matter's keys come from `random`.
+    Without a `trust`, Matter's keys come from `random`. With a real `radio`, the model stays off.
     """
 
     def __init__(
@@ -44,6 +50,7 @@ class World:
         random: Random,
         outlet: Outlet,
         trust: Trust | None = None,
+        radio: "RadioPort | None" = None,
     ) -> None:
         saved = saved or _unboxed(settings.flash_bytes, image)
         flash: Flash = saved["flash"]
@@ -53,11 +60,14 @@ class World:
         self.settings = settings._replace(flash_bytes=flash.size)
         self.clock = clock = Clock(saved["clock"]["now"])
         self.uart = uart = Uart(clock)
+        uart.outside = radio
         self.house = house = House(clock, home, saved, trust)
         nvm, ezsp_version = saved["radio"], settings.ezsp_version
         self.mg24 = Mg24(
             clock, uart, house.air, house.mesh, nvm, ezsp_version, ble_air=house.ble_air
         )
+        if radio is not None:
+            self.mg24.hold()
         roots = house.factory.trusted_roots
         wiring = Wiring(clock, uart, house.network.hub, random, trust.random, roots, outlet)
         self.esp32 = Esp32(wiring, image, flash, settings)
@@ -86,10 +96,13 @@ class World:
         return None if self.esp32.nvs is None else self.esp32.nvs.refusal
 
     def has_radio(self) -> bool:
-        return bool(self.esp32.board.zigbee.save()["ezsp"]["up"])
+        return self.esp32.board.zigbee.ezsp.up
+
+    def is_in_reach(self, entry: DeviceEntry) -> bool:
+        return self.uart.outside is None or not _needs_radio(entry)
 
     def check_in_reach(self, entry: DeviceEntry) -> None:
-        if self.uart.outside is not None and entry.via != "wifi":
+        if not self.is_in_reach(entry):
             raise HubError(
                 f"{entry.name!r} is via {entry.via}, and a real radio cannot reach an emulated"
                 " device. Only those via wifi work with --radio."
@@ -134,8 +147,11 @@ class World:
             }
         return saved
 
-    def install(self) -> None:
-        """Give the hub the home's device list, and wait while it pairs those that are new."""
+    def install(self, for_real_radio: bool = False) -> None:
+        """Give the hub the home's device list, and wait while it pairs those that are new.
+
+        Of the devices that a real radio cannot reach, none is paired and none is dropped.
+        """
         self.settle_all()
         self.esp32.require_power()
         reset_strays(self.house, self.esp32)
@@ -149,8 +165,15 @@ class World:
             if (each.entry.id in installed or not each.is_commissioned())
             and self.esp32.board.serves(each.entry.via)
         ]
+        away = {each.entry.id for each in fixtures if for_real_radio and _needs_radio(each.entry)}
+        fixtures = [
+            each for each in fixtures if each.entry.id not in away or each.entry.id in installed
+        ]
+        records = [
+            each.record() | (_OUT_OF_REACH if each.entry.id in away else {}) for each in fixtures
+        ]
         binding = {"tenant": home.tenant, "property": home.property}
-        firmware.provision(binding, [each.record() for each in fixtures])
+        firmware.provision(binding, records)
         self.settle_all()
         cause = str(self.storage_refusal or _UNPAIRED).removesuffix(".")
         if self.esp32.crashes:
@@ -184,6 +207,10 @@ class World:
         except CpcError:
             return False
         return self.has_radio()
+
+
+def _needs_radio(entry: DeviceEntry) -> bool:
+    return entry.via != "wifi"
 
 
 def _unboxed(flash_bytes: int, image: Image) -> Saved:

@@ -121,12 +121,12 @@ class ZigbeeDriver:
             except KeyError:
                 continue
             self._observations.report(observation, value)
+        polled = device.record.get("polled")
         if self._observations.heard_from(device):
             self._read(device, [each.field for each in observations if each.freshness != KNOWN])
-        elif "polled" in device.record:
+        elif polled and not any([cluster, each[0]] in polled for each in records):
             # What a cluster does report is a sign that the rest has changed too.
-            if not any([cluster, each[0]] in device.record["polled"] for each in records):
-                self._read_polled(device, cluster)
+            self._read_polled(device, cluster)
 
     def retain(self) -> "Plain":
         return self._heard

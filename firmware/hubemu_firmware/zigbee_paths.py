@@ -153,7 +153,9 @@ COLOR = ZigbeePath(
 _HUE_COLOR = ZigbeePath(
     _COLOR,
     ((matter_color.HUE, _UINT8), (_SATURATION, _UINT8)),
-    lambda heard: matter_color.decode({each: heard[each] for each in (matter_color.HUE, _SATURATION)}),
+    lambda heard: matter_color.decode(
+        {each: heard[each] for each in (matter_color.HUE, _SATURATION)}
+    ),
     Invoke(0x06, lambda color: pack("<BB", *matter_color.as_hue(color)) + _AT_ONCE_EVEN_IF_OFF),
 )
 _XY_COLOR = ZigbeePath(

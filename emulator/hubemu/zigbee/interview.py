@@ -48,7 +48,9 @@ def questions(node: int, probe: Mapping[int, Sequence[int]]) -> Questions:
             device_type = _FROM_LIGHT_LINK.get(device_type, _NO_TYPE)
         clusters: dict[int, dict[int, Any]] = {cluster: {} for cluster in servers}
         # In a maker's own profile, the same numbers mean other things.
-        for cluster in clusters if profile in (HOME_AUTOMATION_PROFILE, _LIGHT_LINK_PROFILE) else ():
+        for cluster in (
+            clusters if profile in (HOME_AUTOMATION_PROFILE, _LIGHT_LINK_PROFILE) else ()
+        ):
             for request in read_requests(endpoint, cluster, probe.get(cluster, ())):
                 clusters[cluster] |= _values_in((yield request))
         endpoints.append({"id": endpoint, "type": device_type, "clusters": clusters})

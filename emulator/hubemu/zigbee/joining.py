@@ -148,7 +148,9 @@ class Joining:
             self._interview(address)
 
     def _interview(self, address: str, failures: int = 0) -> None:
-        asking = self.interviews[address] = questions(self._host.addresses.nodes[address], self._probe)
+        asking = self.interviews[address] = questions(
+            self._host.addresses.nodes[address], self._probe
+        )
         self._ask(address, asking, next(asking), failures)
 
     def _ask(self, address: str, asking: Questions, request: Request, failures: int) -> None:

@@ -27,7 +27,8 @@ def pair(code: tuple[str, ...], name: str | None, room: str | None, as_json: boo
     the machine cannot see it.
     """
     text = sys.stdin.readline(1024) if code == ("-",) else " ".join(code)
-    _show("Paired", control("matter/pair", code=text, name=name, room=room)["devices"], as_json)
+    paired = control("matter/pair", code=text, name=name, room=room)
+    show_devices("Paired", paired["devices"], as_json)
 
 
 @matter.command()
@@ -56,7 +57,9 @@ def share(device: str, seconds: int | None, as_json: bool) -> None:
 @options.json_option
 def remove(device: str, force: bool, as_json: bool) -> None:
     """Take a device off the hub's fabric, with every other endpoint of its node."""
-    _show("Removed", control("matter/remove", device=device, force=force)["devices"], as_json)
+    show_devices(
+        "Removed", control("matter/remove", device=device, force=force)["devices"], as_json
+    )
 
 
 @matter.command()
@@ -66,7 +69,7 @@ def root() -> None:
     say(*control("matter/root")["root"].splitlines())
 
 
-def _show(verb: str, devices: Iterable[dict[str, Any]], as_json: bool) -> None:
+def show_devices(verb: str, devices: Iterable[dict[str, Any]], as_json: bool) -> None:
     if as_json:
         print_json(devices)
     else:

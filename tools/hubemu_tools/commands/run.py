@@ -1,13 +1,10 @@
 import gc
-import os
 import shlex
-import signal
 import sys
-import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from queue import Empty, SimpleQueue
+from queue import Empty
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -19,8 +16,10 @@ from hubemu.state_folder import StateFolder
 
 from .. import options
 from ..control.server import serving
+from ..cpc.options import baud_option, flow_option
 from ..output import note, print_json, printable, say
 from ..plugins import plugin_option
+from ..stopping import listen_for_stop
 from ..target import exported_key
 
 if TYPE_CHECKING:
@@ -60,6 +59,9 @@ _KEY_NOTICE = (
     metavar="DIR",
     help="Give the emulated devices the certificates and declaration in this folder.",
 )
+@click.option("--radio", metavar="PORT", help="Use the MG24 board on this port, not the model.")
+@baud_option
+@flow_option
 @click.option("--firmware", metavar="IMAGE|DIR", help="Put this firmware in flash, and boot it.")
 @click.option("--serial", metavar="tcp://[HOST]:PORT", help="Also offer the serial port on TCP.")
 @plugin_option
@@ -85,24 +87,44 @@ _KEY_NOTICE = (
 @click.option("--ezsp-version", type=int, help="The EZSP version that the radio speaks.")
 @click.option("--exit-with-stdin", is_flag=True, help="Stop when standard input closes.")
 @options.json_option
-def run(temp: bool, exit_with_stdin: bool, as_json: bool, **settings: Any) -> None:
+def run(
+    temp: bool,
+    exit_with_stdin: bool,
+    as_json: bool,
+    baud: int | None,
+    rtscts: bool | None,
+    **settings: Any,
+) -> None:
     """Boot an emulated hub and serve its LAN API until stopped.
 
     HOME is a home file. Without it the hub keeps the home it had last time, or gets the demo home.
+    With --radio it starts with no emulated devices.
     """
     if temp and options.state_was_given():
         raise click.UsageError("Give --temp or --state, not both.")
     if settings["home"] is not None and settings["snapshot"] is not None:
         raise click.UsageError("A snapshot holds its own home. Give HOME or --snapshot, not both.")
+    notices: list[str] = []
+    if settings["radio"] is not None:
+        from ..cpc.search import find_cpc
+
+        found = find_cpc(settings["radio"], baud, rtscts)
+        settings |= {"radio_baud": found.baud, "radio_rtscts": found.rtscts}
+        notices += found.warnings
+    elif baud is not None or rtscts is not None:
+        raise click.UsageError("--baud and --flow are for the port that --radio names.")
     key = exported_key()
-    stop_requests = _listen_for_stop(exit_with_stdin)
+    stop_requests = listen_for_stop(exit_with_stdin)
     with ExitStack() as stack:
         state = stack.enter_context(_temporary_folder()) if temp else options.state_path()
         hub = stack.enter_context(_boot(options.without_unset(state=state, key=key, **settings)))
         serial = _open_serial_port(hub)
         access = stack.enter_context(serving(hub, state))
-        notices = [] if StateFolder(state).running_at().key_is_stored else [_KEY_NOTICE]
+        notices += [] if StateFolder(state).running_at().key_is_stored else [_KEY_NOTICE]
         notices += _boot_problems(hub)
+        if hub.radio is not None:
+            notices += hub.radio.notices
+            hub.radio.on_news.append(_tell_of_radio)
         if as_json:
             for notice in notices:
                 note(notice)
@@ -127,6 +149,11 @@ def run(temp: bool, exit_with_stdin: bool, as_json: bool, **settings: Any) -> No
 def _boot_problems(hub: "Hub") -> list[str]:
     signs = ("No bootable app", "is not paired")
     return [line for line in hub.console.lines if any(sign in line for sign in signs)]
+
+
+def _tell_of_radio(line: str) -> None:
+    with suppress(OSError):  # Nobody is reading, which is no failure of the hub.
+        note(line)
 
 
 def _save(hub: "Hub") -> None:
@@ -157,26 +184,6 @@ def _open_serial_port(hub: "Hub") -> str | None:
         return None
 
 
-def _listen_for_stop(exit_with_stdin: bool) -> SimpleQueue[None]:
-    # Unlike setting an Event, putting into this queue is safe in a signal handler.
-    requests: SimpleQueue[None] = SimpleQueue()
-    signals = [signal.SIGINT, signal.SIGTERM]
-    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
-        signals.append(signal.SIGHUP)
-    for number in signals:
-        signal.signal(number, lambda *_: requests.put(None))
-
-    def wait_for_end_of_input() -> None:
-        with suppress(OSError):
-            while os.read(0, 4096):
-                pass
-        requests.put(None)
-
-    if exit_with_stdin:
-        threading.Thread(target=wait_for_end_of_input, daemon=True).start()
-    return requests
-
-
 @contextmanager
 def _temporary_folder() -> Iterator[Path]:
     from tempfile import TemporaryDirectory
@@ -189,6 +196,8 @@ def _suggestions(hub: "Hub", state: Path, has_mcp: bool) -> list[str]:
     commands = [["env"]]
     if has_mcp:
         commands = [["devices"], *_example_action(hub), ["mcp", "--config", "claude-desktop"]]
+    if hub.radio is not None and hub.zigbee.network is not None:
+        commands.insert(0, ["zigbee", "permit-join"])
     is_found = state == options.default_state_path() == options.state_path()
     program = _own_command() + ([] if is_found else ["--state", str(state)])
     return ["  " + shlex.join(program + command) for command in commands]
@@ -196,7 +205,7 @@ def _suggestions(hub: "Hub", state: Path, has_mcp: bool) -> list[str]:
 
 def _example_action(hub: "Hub") -> list[list[str]]:
     for device in hub.devices:
-        if "light" in device.state:
+        if "light" in device.state and (hub.radio is None or device.via == "wifi"):
             is_typable = printable(device.name) == device.name and not device.name.startswith("-")
             return [["act", device.name if is_typable else device.id, "light.power=on"]]
     return []

@@ -9,7 +9,7 @@ from hubemu import HomeError, Hub
 from hubemu.spelling import choose
 
 from ..errors import BadRequest, UnknownOperation
-from . import clock, faults, general, matter, snapshots, trace, world
+from . import clock, faults, general, matter, snapshots, trace, world, zigbee
 from .base import Json, Operation, Result
 
 __all__ = ["OPERATIONS", "Operation", "find", "parse", "perform", "result_of", "summary_of"]
@@ -48,6 +48,12 @@ OPERATIONS: dict[str, type[Operation]] = {
     "matter/share": matter.MatterShare,
     "matter/remove": matter.MatterRemove,
     "matter/root": matter.MatterRoot,
+    "zigbee/status": zigbee.ZigbeeStatus,
+    "zigbee/permit-join": zigbee.ZigbeePermitJoin,
+    "zigbee/progress": zigbee.ZigbeeProgress,
+    "zigbee/close": zigbee.ZigbeeClose,
+    "zigbee/rename": zigbee.ZigbeeRename,
+    "zigbee/remove": zigbee.ZigbeeRemove,
     "node/describe": matter.NodeDescribe,
     "node/get": matter.NodeGet,
     "node/set": matter.NodeSet,
