@@ -10,9 +10,8 @@ from urllib.parse import parse_qsl, urlsplit
 import msgspec
 import pytest
 
-from hubemu.catalogue import catalogue
+from hubemu.catalogue import catalogue, store
 from hubemu.catalogue.ledger import Ledger
-from hubemu.catalogue.store import replace_ledger
 from hubemu_tools.catalogue import saved
 from tests.interop.peers import TEST_DATA, require
 
@@ -61,7 +60,7 @@ def _use(name, make_lists, tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.getbasetemp() / name
     monkeypatch.setenv("HUBEMU_CONFIG", str(folder))
     if not folder.exists():
-        replace_ledger(ledger_of(make_lists()))
+        store.replace_ledger(ledger_of(make_lists()))
     return catalogue()
 
 
@@ -81,6 +80,17 @@ def real_ledger(tmp_path_factory, monkeypatch):
         tmp_path_factory,
         monkeypatch,
     )
+
+
+@pytest.fixture
+def own_folder(tmp_path, monkeypatch):
+    """An empty catalogue folder, and a Zigbee table of one blind, which is quick to index."""
+    heading, *rows = store.ZIGBEE_TABLE.read_bytes().splitlines(keepends=True)
+    table = tmp_path / "zigbee.jsonl"
+    table.write_bytes(heading + next(row for row in rows if b'"model":"E1757"' in row))
+    monkeypatch.setattr(store, "ZIGBEE_TABLE", table)
+    monkeypatch.setenv("HUBEMU_CONFIG", str(tmp_path / "config #1?"))
+    return store.ledger_path().parent
 
 
 def page(lists, target, most_rows):

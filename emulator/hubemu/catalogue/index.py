@@ -18,7 +18,9 @@ CREATE TABLE models (
     id INTEGER PRIMARY KEY, name TEXT, brand TEXT, brand_key TEXT, protocols TEXT, capabilities TEXT
 );
 CREATE TABLE names (key TEXT, rank INTEGER, id INTEGER, PRIMARY KEY (key, rank, id)) WITHOUT ROWID;
-CREATE VIRTUAL TABLE words USING fts5(name, other, content='', tokenize='ascii', detail='column');
+CREATE VIRTUAL TABLE words USING fts5(
+    name, other, content='', tokenize='ascii', detail='column', prefix='1'
+);
 """
 _SHORTEST_PIECE = 5
 

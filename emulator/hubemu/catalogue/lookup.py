@@ -3,6 +3,7 @@
 import re
 import sqlite3
 from collections.abc import Sequence
+from functools import lru_cache
 from threading import Lock
 from typing import Any, NamedTuple
 
@@ -32,6 +33,7 @@ class Catalogue:
         self._database = database
         self._where = where
         self._lock = Lock()
+        self._allowed = lru_cache(maxsize=16)(self._filtered)
         self.revision = revision
         (self._stats,) = self._column("SELECT stats FROM summary")
 
@@ -62,20 +64,10 @@ class Catalogue:
             raise CatalogueError(f"A search has at most {MAX_TEXT} characters.")
         if offset < 0 or (limit is not None and limit < 0):
             raise CatalogueError("A search's limit and offset cannot be negative.")
-        filters = {
-            "instr(protocols, ?)": _protocol(protocol) or None,
-            "brand_key = ?": None if brand is None else squeezed(brand),
-            "instr(capabilities, ?)": capability and f" {self._capability(capability)} ",
-        }
-        given = {test: value for test, value in filters.items() if value is not None}
-        numbers = self._matches(text) if text.strip() else None
-        if given or numbers is None:
-            query = f"SELECT id FROM models WHERE {' AND '.join(given) or 1} ORDER BY id"
-            allowed = self._column(query, *given.values())
-            if numbers is None:
-                numbers = allowed
-            else:
-                numbers = list(filter(set(allowed).__contains__, numbers))
+        allowed = self._allowed(_protocol(protocol), brand, capability)
+        numbers = list(
+            filter(allowed.__contains__, self._matches(text) if text.strip() else allowed)
+        )
         return Page(len(numbers), self._models(numbers[offset:][:limit]))
 
     def find(self, name: str, protocol: str | None = None) -> Model:
@@ -116,19 +108,30 @@ class Catalogue:
             text += " For Matter models, run `hubctl catalogue update` first."
         return text
 
-    def _capability(self, given: str) -> str:
-        return choose("capability", given, self.stats()["capabilities"])
+    def _filtered(
+        self, protocol: str, brand: str | None, capability: str | None
+    ) -> dict[int, None]:
+        """The numbers of the models that pass, as a set that keeps their order."""
+        wanted = (
+            capability and f" {choose('capability', capability, self.stats()['capabilities'])} "
+        )
+        query = """
+            SELECT json_group_array(id) FROM models
+            WHERE instr(protocols, ?) AND brand_key = coalesce(?, brand_key)
+                AND instr(capabilities, ?)
+        """
+        brand_key = squeezed(brand) if brand else None
+        return dict.fromkeys(self._numbers(query, protocol, brand_key, wanted or ""))
 
     def _matches(self, text: str) -> list[int]:
         key = squeezed(_matter_ids(text) or text)
         if not key:
             return []
         exact = self._column("SELECT id FROM names WHERE key = ? AND rank < 4 ORDER BY rank", key)
-        # One row for each query, since a row for each match would take most of the time.
         select = "SELECT json_group_array(rowid) FROM words WHERE words MATCH ?"
         query = prefix_query(text)
         for match in (f"name: ({query})", query):
-            exact += msgspec.json.decode(self._column(select, match)[0])
+            exact += self._numbers(select, match)
         return list(dict.fromkeys(exact))
 
     def _close_names(self, name: str, protocol: str) -> list[str]:
@@ -146,6 +149,10 @@ class Catalogue:
         query = "SELECT record FROM json_each(?) JOIN records ON records.id = value ORDER BY key"
         records = self._column(query, msgspec.json.encode(numbers).decode())
         return [_decode(record) for record in records]
+
+    def _numbers(self, query: str, *values: object) -> list[int]:
+        """They come as one JSON array, since a row for each would take most of a search's time."""
+        return sorted(msgspec.json.decode(self._column(query, *values)[0]))
 
     def _column(self, query: str, *values: object) -> list[Any]:
         return [row[0] for row in self._rows(query, *values)]
