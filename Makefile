@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 PEERS := .peers/python/ready .peers/node/ready .peers/micropython/ready .peers/chip/ready \
-	.peers/vitest/ready .peers/esptool/ready .peers/radio/ready
+	.peers/vitest/ready .peers/esptool/ready .peers/radio/ready .peers/catalogue/ready
 
 .PHONY: run test interop lint bench soak clean
 
@@ -62,6 +62,13 @@ $(READY): pyproject.toml
 	npm install --silent --no-package-lock --prefix .peers/node \
 		@modelcontextprotocol/server@2.6.0 zod@4 esphome-client@2.0.0 \
 		@matter/main@0.18.2 matter-model-1.5@npm:@matter/model@0.17.4
+	touch $@
+
+# The release that the shipped table of Zigbee models was exported from.
+.peers/catalogue/ready: Makefile
+	mkdir -p .peers/catalogue
+	npm install --silent --no-package-lock --prefix .peers/catalogue \
+		zigbee-herdsman-converters@26.139.0
 	touch $@
 
 # What the example asks for, and a compiler to check its types. npm must see Node 22 here.
