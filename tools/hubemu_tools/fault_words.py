@@ -19,7 +19,7 @@ DEVICE_USAGE = {"none": "", "optional": "[DEVICE]", "required": "DEVICE"}
 def starter(
     row: Row, stage: Callable[..., Json], with_options: Callable[[Any], Any]
 ) -> click.Command:
-    """`stage` takes what `fault/start` takes. `with_options` gives `as_json`: None to say nothing."""
+    """`stage` is as `fault/start`. `with_options` gives `as_json`, or None to say nothing."""
     usage = f"{DEVICE_USAGE[row.device]} {'[OPTION=VALUE]...' if row.options else ''}".strip()
     about = f"{row.summary}."
     if row.options:

@@ -8,7 +8,6 @@ from typing import Any, Self
 
 from hubemu_cpc import KEY_SIZE, RESET_POWER_ON, CpcUsageError
 
-from ..clock import Clock
 from ..device import Device
 from ..errors import HubError
 from ..esp32.settings import Settings
@@ -18,12 +17,11 @@ from ..house import Saved
 from ..link import Link
 from ..loop import shared_loop
 from ..mg24.build import IMAGES, Build
-from ..mg24.chip import blank_nvm
 from ..spelling import choose, shown
 from ..uart import LONGEST_MESSAGE
 from .connector import Connector
 from .folder import FILE, RadioFolder
-from .world import RadioCore, RadioWorld
+from .world import RadioCore, RadioWorld, unboxed
 
 IMAGE_NAMES = [*IMAGES, "none"]
 FAULT_NAMES = [name for name, row in FAULTS.items() if row.layer in ("radio", "device")]
@@ -77,7 +75,7 @@ class ServedRadio:
             allow_unbind,
         )
         # As a board comes to its user. What the state folder holds goes first.
-        delivered = blank_nvm() | ({"application": None} if is_blank else {})
+        delivered: Saved = {"application": None} if is_blank else {}
         if binding_key is not None:
             if not isinstance(binding_key, bytes) or len(binding_key) != KEY_SIZE:
                 raise HubError(f"binding_key is {KEY_SIZE} bytes.")
@@ -242,8 +240,8 @@ class ServedRadio:
         home = load_home(source)
         self._given_home = None if source is None or folder is None else as_document(home)
         with folder.damage_in(FILE) if folder and stored else nullcontext():
-            saved = stored["world"] if stored else {"clock": Clock().save(), "devices": {}}
-            nvm = saved["radio"] = delivered | saved.get("radio", {})
+            saved = stored["world"] if stored else unboxed()
+            nvm = saved["radio"] = delivered | saved["radio"]
             if nvm.get("binding_key") is not None:
                 build = build._replace(security=True)
             try:

@@ -13,7 +13,7 @@ from ..link import FROM_HUB, TO_HUB, Direction
 from ..loop import LoopThread
 from ..matter.trust import Trust
 from ..mg24.build import Build
-from ..mg24.chip import Mg24
+from ..mg24.chip import Mg24, blank_nvm
 from ..uart import Uart
 from ..world import World
 
@@ -30,6 +30,10 @@ class InstantUart(Uart):
 
 class _NoThreadHost:
     attached = False
+
+
+def unboxed() -> Saved:
+    return {"clock": Clock().save(), "radio": blank_nvm(), "devices": {}}
 
 
 class RadioWorld:

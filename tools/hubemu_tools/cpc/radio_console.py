@@ -70,7 +70,7 @@ class Console:
         match name, words:
             case "show", [] | [_]:
                 self._show(words)
-            case "set", [device, _, *_]:
+            case "set", [device, first, *_] if "=" in first:
                 target = radio.device(device)
                 for capability, values in parse_state(words[1:], target.state).items():
                     target.set(capability, **values)

@@ -3,13 +3,12 @@
 import re
 import time
 from collections.abc import Callable
-from struct import pack
 
 import serial
 
 from hubemu.errors import HubError
 from hubemu.gecko import bootloader, gbl, menu, xmodem
-from hubemu_cpc import SYSTEM_ENDPOINT, encode_frame
+from hubemu_cpc import SYSTEM_ENDPOINT, U_POLL_FINAL, encode_frame, system
 
 from .search import Found
 
@@ -21,12 +20,12 @@ RUN_SECONDS = 2.0
 TRIES = 10
 
 _MOST_KEPT = 4096
-_U_POLL_FINAL = 0xC4
-# Command, its number, length, and for the first two the reboot mode's property and value.
-_CHOOSE_BOOTLOADER = encode_frame(SYSTEM_ENDPOINT, _U_POLL_FINAL, pack("<BBHII", 3, 0, 8, 0x202, 1))
-_GRANTED = re.compile(re.escape(pack("<BBHII", 6, 0, 8, 0x202, 1)))
-_RESET = encode_frame(SYSTEM_ENDPOINT, _U_POLL_FINAL, pack("<BBH", 1, 1, 0))
-_RESETTING = re.compile(re.escape(pack("<BBH", 1, 1, 4)))
+_CHOOSE_BOOTLOADER = system.Command(
+    system.SET, 0, system.REBOOT_MODE, system.U32.pack(system.REBOOT_TO_BOOTLOADER)
+)
+_GRANTED = _CHOOSE_BOOTLOADER._replace(kind=system.IS)
+_RESET = system.Command(system.RESET, 1)
+_RESETTING = _RESET._replace(value=system.U32.pack(system.STATUS_OK))
 _PROMPT = re.compile(re.escape(menu.PROMPT))
 _READY = re.compile(xmodem.READY + rb"\Z")
 _ANSWER = re.compile(b"[%b%b%b]" % (xmodem.ACK, xmodem.AGAIN, xmodem.CANCEL))
@@ -88,15 +87,20 @@ class Uploader:
     def _leave_application(self, rtscts: bool) -> None:
         """U-frames serve every protocol, and need no binding."""
         self._line.rtscts = rtscts
-        if not any(self._ask(_CHOOSE_BOOTLOADER, _GRANTED, MENU_SECONDS) for _ in range(TRIES)):
+        if not self._command(_CHOOSE_BOOTLOADER, _GRANTED, TRIES):
             raise HubError(
                 f"The radio on {self._port} will not start its bootloader. Nothing was written."
             )
         # The answer may be lost in the reboot. The menu tells whether it worked.
-        any(self._ask(_RESET, _RESETTING, MENU_SECONDS) for _ in range(2))
+        self._command(_RESET, _RESETTING, tries=2)
         self._line.reset_output_buffer()
         self._line.rtscts = False
         self._line.baudrate = menu.BITRATE
+
+    def _command(self, command: system.Command, reply: system.Command, tries: int) -> bool:
+        frame = encode_frame(SYSTEM_ENDPOINT, U_POLL_FINAL, command.encode())
+        answer = re.compile(re.escape(reply.encode()))
+        return any(self._ask(frame, answer, MENU_SECONDS) for _ in range(tries))
 
     def _deliver(self, block: bytes) -> None:
         for _ in range(TRIES):

@@ -7,7 +7,7 @@ from hubemu.gecko import gbl, menu
 
 from ... import options
 from ...cpc.options import baud_option, flow_option, port_argument
-from ...cpc.search import Found, _opened, find_radio
+from ...cpc.search import Found, find_radio, opened
 from ...cpc.uploader import Uploader
 from ...output import printable, report
 from ...progress import progress_bar
@@ -39,7 +39,7 @@ def flash(
         )
     if not yes:
         click.confirm(printable(_question(port, found, image)), abort=True, err=True)
-    with _opened(port) as line:
+    with opened(port) as line:
         uploader = Uploader(port, line)
         uploader.enter(found)
         with progress_bar("Uploading", len(data)) as on_progress:
