@@ -79,6 +79,11 @@ class Primary(PlainPrimary):
         """Whether the link is up and has a session."""
         return self.info is not None and self.info.security
 
+    @property
+    def binding_key(self) -> bytes | None:
+        """The key that last gave a session, or else the first to try."""
+        return self._keys[0] if self._keys else None
+
     def start(self, now: int) -> None:
         """Drop all endpoints and reset the secondary. `Ready` or `LinkDown` follows."""
         self._key_in_use = 0

@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from .config import CONFIG_VARIABLE
 from .errors import HubError
 from .private_file import write_private
 
@@ -35,7 +36,7 @@ class KeySlot:
         self._port = port
         name = f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{os.urandom(4).hex()}.json"
         self.path = folder() / name
-        self._is_filled = False
+        self.is_filled = False
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
             write_private(self.path, self._encode(_NO_KEY_YET))
@@ -44,7 +45,7 @@ class KeySlot:
 
     def fill(self, key: bytes) -> None:
         """Write over the room that was kept. The key is on the disk when this returns."""
-        self._is_filled = True
+        self.is_filled = True
         with open(self.path, "r+b") as file:
             file.write(self._encode(key.hex()))
             file.flush()
@@ -52,7 +53,7 @@ class KeySlot:
 
     def discard(self) -> None:
         """Remove the file, unless it holds a key."""
-        if not self._is_filled:
+        if not self.is_filled:
             self.path.unlink(missing_ok=True)
 
     def _encode(self, key_text: str) -> bytes:
@@ -62,6 +63,8 @@ class KeySlot:
 def folder() -> Path:
     if given := os.environ.get(FOLDER_VARIABLE):
         return Path(given).expanduser().absolute()
+    if config := os.environ.get(CONFIG_VARIABLE):
+        return Path(config).expanduser().absolute() / "binding-keys"
     from platformdirs import user_data_path
 
     return user_data_path("hubemu", appauthor=False) / "binding-keys"

@@ -90,15 +90,22 @@ class Pair:
 
     def settle(self):
         for _ in range(100_000):
-            if self.transfer(self.primary) | self.transfer(self.secondary):
-                continue
-            deadlines = [end.deadline for end in self.lines if end.deadline is not None]
-            if not deadlines:
+            if not self.step():
                 return
+        raise AssertionError("the link never went idle")
+
+    def step(self):
+        """Return whether anything was left to do."""
+        return self.transfer(self.primary) | self.transfer(self.secondary) or self.pass_time()
+
+    def pass_time(self):
+        """Go to the next deadline. Return whether there was one."""
+        deadlines = [end.deadline for end in self.lines if end.deadline is not None]
+        if deadlines:
             self.now = max(self.now, min(deadlines))
             for end in self.lines:
                 self._note(end, end.handle_timer(self.now))
-        raise AssertionError("the link never went idle")
+        return bool(deadlines)
 
     def events(self, end):
         """Return and forget an end's events, each with its type, which `==` would ignore."""

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from hubemu.firmware_image.trust import CONFIG_VARIABLE
+from hubemu.config import CONFIG_VARIABLE
 from hubemu.identity import KEY_VARIABLE, Identity
 
 from .child import Child

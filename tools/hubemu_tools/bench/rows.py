@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from . import day, firmware_samplers, matter_samplers, samplers
+from . import catalogue_samplers, cpc_samplers, day, firmware_samplers, matter_samplers, samplers
 from .rig import Rig
 
 Side = Callable[[Rig], samplers.Sampler]
@@ -30,6 +30,7 @@ class Row(NamedTuple):
 
 
 _MILLISECONDS = Unit("ms", 1e3)
+_MICROSECONDS = Unit("µs", 1e6)
 _CPU_MICROSECONDS = Unit("µs CPU", 1e6)
 _CPU_MILLISECONDS = Unit("ms CPU", 1e3)
 _CALL_RATE = Unit("calls/s", 1, more_is_better=True)
@@ -123,10 +124,31 @@ ROWS = (
         (Peer("chip.tlv", matter_samplers.chip_decoding, 5),),
     ),
     Row(
+        "cpc-echo",
+        "CPC echo of 256 bytes, CPU of both ends",
+        _MICROSECONDS,
+        cpc_samplers.plain,
+        (Peer("A 921,600-baud line", cpc_samplers.plain_line, 20),),
+    ),
+    Row(
+        "cpc-echo-encrypted",
+        "CPC echo of 256 bytes, encrypted, CPU of both ends",
+        _MICROSECONDS,
+        cpc_samplers.encrypted,
+        (Peer("A 921,600-baud line", cpc_samplers.encrypted_line, 20),),
+    ),
+    Row(
         "day",
         "A day in the demo home: 2,000 reports, 200 actions, keep-alives on",
         _MILLISECONDS,
         day.emulated,
         (Peer("Real time", day.real, 20_000),),
+    ),
+    Row(
+        "catalogue-search",
+        "A search of the catalogue",
+        _CPU_MICROSECONDS,
+        catalogue_samplers.search,
+        (Peer("Scan of the Zigbee source JSON", catalogue_samplers.scan, 10),),
     ),
 )
