@@ -122,6 +122,8 @@ def from_yaml(data: bytes, source: str) -> Item:
         if error.context_mark and error.context_mark.line + 1 != line:
             context += f" from line {error.context_mark.line + 1}"
         hint = "Use plain spaces, not tabs or no-break ones, and quote text that holds `: ` or `,`."
+        if b"```" in data[:16]:
+            hint = "Remove the lines of ``` that came with it from Markdown."
         raise HomeError(f"{source}:{line}: Not YAML: {error.problem}{context}. {hint}") from None
     except yaml.reader.ReaderError as error:
         line = data.count(b"\n", 0, error.position) + 1

@@ -18,6 +18,7 @@ from tests.support import belief, truth
 
 pytestmark = pytest.mark.interop
 
+ALL_MODELS = bool(os.environ.get("HUBEMU_ALL_MODELS"))
 # Where the download and the clone are meant to differ, besides what is private.
 MENDED = {
     "atios_knx_bridge": {"29/145/0"},  # It lacks a mandatory field.
@@ -124,10 +125,11 @@ def test_chip_commissions_a_cloned_bridge_and_moves_what_is_behind_it(
         assert hub.device("Hall light").state == {"light": {"power": True}}
 
 
+@pytest.mark.timeout(3600 if ALL_MODELS else 120)
 def test_the_ledgers_products_boot_with_their_identity_and_capabilities(real_ledger):  # noqa: F811
     """One of each device type, or with HUBEMU_ALL_MODELS every one."""
     models = real_ledger.search(protocol="matter", limit=None).models
-    if not os.environ.get("HUBEMU_ALL_MODELS"):
+    if not ALL_MODELS:
         models = list({each.matter[0].device_type: each for each in models}.values())
     assert len(models) >= 30
     for start in range(0, len(models), 50):

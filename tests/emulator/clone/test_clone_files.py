@@ -1,11 +1,12 @@
 import json
+from pathlib import Path
 from unicodedata import normalize
 
 import pytest
 
 from hubemu import HomeError, Hub
 from hubemu.clone import MAX_BYTES, read_file, shareable
-from hubemu.home.description import as_document, load_home, load_stored_home
+from hubemu.home.description import address_of, as_document, load_home, load_stored_home
 from tests.emulator.clone import downloads
 from tests.emulator.clone.downloads import endpoint, leaks_in, save
 
@@ -33,11 +34,28 @@ def names(*entries):
         json.loads(TEXT),
         json.loads(TEXT)["data"],
         downloads.bridge(),
+        json.loads(TEXT, parse_int=float),
+        json.loads(TEXT, parse_int=str),
     ],
-    ids=["crlf", "cr", "bom", "utf-16", "nfd", "escaped", "data", "node"],
+    ids=["crlf", "cr", "bom", "utf-16", "nfd", "escaped", "data", "node", "floats", "texts"],
 )
 def test_however_it_was_saved(tmp_path, data):
     assert read(tmp_path, data) == read(tmp_path, TEXT.encode())
+
+
+def test_a_value_that_does_not_fit_is_named_and_gets_its_default(tmp_path):
+    clusters = {6: {0: "n/a"}, 8: {0: 255}, 64: {0: [{"0": "room", "1": 5}]}}
+    [found] = read_file(save(tmp_path, downloads.node("Lamp", endpoint(1, [0x101], clusters))))
+    assert found.dropped[-1].endswith(
+        ": OnOff.OnOff, LevelControl.CurrentLevel, FixedLabel.LabelList"
+    )
+    assert "1/6/0" not in found.document["attributes"]
+
+
+def test_a_home_that_was_copied_with_its_markdown_fence_says_so(tmp_path):
+    (tmp_path / "home.yaml").write_text("```yaml\ndevices: []\n```\n")
+    with pytest.raises(HomeError, match=r"home\.yaml:1: .* Remove the lines of ```"):
+        load_home(tmp_path / "home.yaml")
 
 
 def test_the_older_layouts_give_the_same_device(tmp_path):
@@ -147,6 +165,12 @@ def test_endpoints_nest_only_so_deep(tmp_path):
     chain = [endpoint(number, [0x13], {}, [number + 1]) for number in range(1, 20)]
     with pytest.raises(HomeError, match="nested at most 16 deep"):
         names({"clone": save(tmp_path, downloads.node("Chain", *chain))})
+
+
+def test_a_clone_file_of_format_1_is_still_the_same_device(hub_factory):
+    home = {"devices": [{"clone": Path(__file__).with_name("clone-format-1.json")}]}
+    assert address_of(load_home(home).devices[0]) == "022748b86e34cb25"
+    assert hub_factory(home).device("Weather 2").state == {"sensor.humidity": {"value": 80.66}}
 
 
 def test_a_stored_home_opens_no_file(tmp_path):

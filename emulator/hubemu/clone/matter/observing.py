@@ -12,7 +12,7 @@ from ...matter.devices.layout import ROOT, Layout
 from ...matter.model.observed import Observation, any_cluster, observed_plan, observed_type
 from ...matter.node import attribute_table as globals_
 from .layouts import Dump, Values
-from .values import guessed_type, typed
+from .values import as_number, guessed_type, typed
 
 MAX_NESTING = 16
 
@@ -73,10 +73,11 @@ def numbers(given: Any) -> list[int] | None:
         return None
     if len(given) > _MOST_LISTED:
         raise HomeError(f"A list of IDs in a clone has at most {_MOST_LISTED}, not {len(given)}.")
-    return list(dict.fromkeys(each for each in given if _number(each) is not None))
+    return list(dict.fromkeys(each for each in map(number_in, given) if each is not None))
 
 
-def _number(given: Any, bits: int = 32) -> int | None:
+def number_in(given: Any, bits: int = 32) -> int | None:
+    given = as_number(given)
     return given if type(given) is int and 0 <= given < 2**bits else None
 
 
@@ -91,8 +92,8 @@ def _shape_of(number: int, given: Values) -> tuple[Observation, tuple[tuple[int,
         attributes.union(valued) if listed or valued else None,
         None if accepted is None else frozenset(accepted),
         None if generated is None else frozenset(generated),
-        _number(given.get(globals_.FEATURE_MAP)),
-        _number(given.get(globals_.CLUSTER_REVISION), 16),
+        number_in(given.get(globals_.FEATURE_MAP)),
+        number_in(given.get(globals_.CLUSTER_REVISION), 16),
     )
     known = any_cluster(number).attributes
     untyped = (each for each in valued if each not in known or known[each].type.kind == "any")

@@ -13,10 +13,11 @@ from .observing import (
     BASIC_INFORMATION,
     DESCRIPTOR,
     SERVERS,
+    number_in,
     numbers,
     server_of,
 )
-from .values import as_bytes, as_json
+from .values import REDACTED, as_bytes, as_json, typed
 
 
 def _names(text: str) -> frozenset[str]:
@@ -79,7 +80,10 @@ def scrubbed(dump: Dump) -> Found:
     about = (attributes.get(f"0/{BASIC_INFORMATION}/{each}") for each in (5, 3))
     document = {"protocol": "matter", "name": next(filter(None, about), "Matter device")}
     document |= {"via": _link(dump.get(0, {})), "left_out": left_out, "attributes": attributes}
-    return Found(document, sorted(scrubber.dropped))
+    dropped = sorted(scrubber.dropped)
+    if scrubber.misfits:
+        dropped.append(f"values that do not fit their types: {', '.join(scrubber.misfits)}")
+    return Found(document, dropped)
 
 
 def _is_open(cluster: model.Cluster) -> bool:
@@ -87,8 +91,7 @@ def _is_open(cluster: model.Cluster) -> bool:
 
 
 def _link(root: dict[int, Values]) -> str:
-    features = root.get(_NETWORK_COMMISSIONING, {}).get(FEATURE_MAP)
-    if type(features) is int and features:
+    if features := number_in(root.get(_NETWORK_COMMISSIONING, {}).get(FEATURE_MAP)):
         return "thread" if features == _THREAD_FEATURE else "wifi"
     servers = numbers(root.get(DESCRIPTOR, {}).get(SERVERS)) or ()
     # A device that sleeps is hardly ever on Wi-Fi.
@@ -99,6 +102,7 @@ def _link(root: dict[int, Values]) -> str:
 class _Scrubber:
     def __init__(self, dump: Dump) -> None:
         self.dropped: set[str] = set()
+        self.misfits: dict[str, None] = {}
         secrets = {
             each.casefold()
             for clusters in dump.values()
@@ -117,6 +121,8 @@ class _Scrubber:
         """As JSON. An attribute that is left without a value is still listed."""
         plan, observed = server_of(cluster.id, given)
         kept: Values = {}
+        if _is_open(cluster):
+            self.misfits.update(dict.fromkeys(_misfits(plan, given)))
         for number, value in sorted(observed.items()) if _is_open(cluster) else ():
             attribute = plan.attributes[number]
             known = cluster.attributes.get(number)
@@ -174,6 +180,16 @@ class _Scrubber:
             blank = 0
         self.note(_VENDORS, blank != value)
         return blank
+
+
+def _misfits(plan: model.ClusterPlan, given: Values) -> Iterator[str]:
+    """The names of the attributes in which a default stands for what the download has."""
+    for number, attribute in plan.attributes.items():
+        if given.get(number, REDACTED) != REDACTED and not attribute.fabric_scoped:
+            try:
+                typed(attribute.type, given[number], strict=True)
+            except model.BadValue:
+                yield f"{plan.name}.{attribute.name}"
 
 
 def _is_kept(name: str) -> bool:

@@ -1,6 +1,7 @@
 """A download's values, which have no types, as the model's plain values and back."""
 
 import binascii
+import re
 from base64 import b64decode, b64encode
 from struct import pack, unpack
 from typing import Any
@@ -8,33 +9,38 @@ from unicodedata import normalize
 
 from ...matter.model import BadValue, DataType, Field, List, Struct, WrongType
 from ...matter.model.names import Directory
-from ...matter.model.values import Integer
 
-_REDACTED = "**REDACTED**"
+_NUMBER = re.compile(r"-?[0-9]{1,20}(\.[0-9]{1,20})?")
+REDACTED = "**REDACTED**"
 _OLD_FIELD_NAMES = {"type": "DeviceType"}
 _LARGEST_SINGLE = 3e38
 
 
-def typed(wanted: DataType, given: Any) -> Any:
-    """A `BadValue` if it cannot travel as that type. Real devices break constraints, and may."""
+def typed(wanted: DataType, given: Any, strict: bool = False) -> Any:
+    """A `BadValue` if it cannot travel as that type. Real devices break constraints, and may.
+
+    Unless `strict`, a structure's field that does not fit is taken for missing.
+    """
     if given is None and wanted.nullable:
         return None
     if isinstance(wanted, List):
         if not isinstance(given, list):
             raise WrongType("is not a list")
-        return [typed(wanted.entry, each) for each in given]
+        return [typed(wanted.entry, each, strict) for each in given]
     if isinstance(wanted, Struct):
-        return _structure(wanted, given)
+        return _structure(wanted, given, strict)
     if wanted.kind == "any":
         return _untyped(given)
-    if given == _REDACTED:
+    if given == REDACTED:
         raise WrongType("is redacted")
-    if isinstance(given, str):
-        given = as_bytes(given) if wanted.kind == "bytes" else normalize("NFC", given)
-    elif wanted.kind == "bool" and given in (0, 1):
-        given = bool(given)
-    elif isinstance(wanted, Integer) and isinstance(given, bool | float) and given % 1 == 0:
-        given = int(given)
+    if wanted.kind == "bytes":
+        given = as_bytes(given) if isinstance(given, str) else given
+    elif wanted.kind == "string":
+        given = normalize("NFC", given) if isinstance(given, str) else given
+    elif wanted.kind == "bool":
+        given = bool(as_number(given)) if as_number(given) in (0, 1) else given
+    else:
+        given = as_number(given)
     wanted.to_tlv(given)
     return float(given) if wanted.kind == "float" else given
 
@@ -51,6 +57,13 @@ def as_json(held: DataType, value: Any) -> Any:
     if isinstance(value, dict):
         return {str(tag): as_json(held, each) for tag, each in value.items()}
     return value
+
+
+def as_number(given: Any) -> Any:
+    """Tools that rewrite JSON turn 5 into 5.0 or "5". Anything else stays as it is."""
+    if isinstance(given, str) and _NUMBER.fullmatch(given):
+        given = float(given) if "." in given else int(given)
+    return int(given) if isinstance(given, bool | float) and given % 1 == 0 else given
 
 
 def as_bytes(text: object) -> bytes | None:
@@ -75,7 +88,7 @@ def guessed_type(given: Any) -> str:
     return "any"
 
 
-def _structure(wanted: Struct, given: Any) -> dict[str, Any]:
+def _structure(wanted: Struct, given: Any, strict: bool) -> dict[str, Any]:
     """A field that is mandatory but missing gets its default. One that is unknown is left out."""
     if not isinstance(given, dict):
         raise WrongType("is not a structure")
@@ -88,8 +101,11 @@ def _structure(wanted: Struct, given: Any) -> dict[str, Any]:
     value = {}
     for tag, field in wanted.fields.items():
         try:
-            value[field.name] = typed(field.type, members[tag])
+            value[field.name] = typed(field.type, members[tag], strict)
         except (KeyError, BadValue):
+            is_absent = members.get(tag) is None and field.conformance.text != "M"
+            if strict and tag in members and not is_absent:
+                raise
             if field.conformance.text == "M":
                 value[field.name] = field.type.fit(field.default)
     return value
