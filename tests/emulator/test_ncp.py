@@ -1,6 +1,8 @@
 """The radio's Zigbee stack as a host sees it, with no CPC in between."""
 
 import marshal
+import re
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -146,6 +148,7 @@ def test_settings_hold_until_a_reset_and_sizes_are_fixed_once_the_network_runs(v
 def test_only_so_many_unicasts_are_in_flight(version):
     rig = Rig(version)
     assert rig.do("sendUnicast", node=NOBODY) == rig.status.network_down
+    assert rig.ask("getConfigurationValue", config=ezsp.UNICAST_COUNT_CONFIG)["value"] == 10
     assert rig.do("setConfigurationValue", config=ezsp.UNICAST_COUNT_CONFIG, value=3) == 0
     rig.form()
     assert rig.do("sendUnicast", node=NOBODY, message=bytes(83)) == rig.status.message_too_long
@@ -230,6 +233,18 @@ def test_a_scan_takes_its_time_and_can_be_stopped():
     assert rig.wait(10, "energyScanResultHandler") == []
 
 
+@both_layouts
+def test_a_link_key_outlasts_a_reset_until_it_is_erased(version):
+    rig = Rig(version)
+    assert rig.do("importLinkKey", index=3, eui64=b"somebody", key=KEY) == 0
+    rig.reset()
+    assert rig.ask("findKeyTableEntry", eui64=b"somebody") == {"index": 3}
+    entry = rig.ask("exportLinkKeyByIndex", index=3)
+    assert (entry["status"], entry["eui64"], entry["key"]) == (0, b"somebody", KEY)
+    assert rig.do("eraseKeyTableEntry", index=3) == 0
+    assert rig.do("exportLinkKeyByIndex", index=3) == ezsp.WIDE_STATUSES.not_found
+
+
 def test_the_memory_of_the_first_release_still_holds_a_network():
     network = ezsp.codec(13).blank(ezsp.COMMAND, "formNetwork") | {"network_key": KEY}
     rig = Rig(nvm={"eui64": b"a radio!", "network": network, "members": {b"somebody": 5}})
@@ -292,3 +307,10 @@ def test_each_frame_gets_one_response_and_the_state_stays_plain(version, data):
     rig.wait(5000)
     assert rig.clock.is_settled
     assert marshal.loads(marshal.dumps([rig.nvm, rig.ncp.ram])) == [rig.nvm, rig.ncp.ram]
+
+
+def test_the_page_lists_the_frames_of_the_table():
+    page = (Path(__file__).parents[2] / "docs/ezsp.md").read_text("utf-8")
+    listed = set(re.findall(r"`(\w+)`", page[page.index("## Commands") : page.index("## What")]))
+    known = {name for version in ezsp.VERSIONS for name in ezsp.codec(version).names.values()}
+    assert listed == known - {"noCallbacks"}

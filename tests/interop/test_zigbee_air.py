@@ -194,8 +194,6 @@ def test_the_hub_binds_what_it_wants_reported_and_each_request_succeeds(zigpy, p
             assert list(answer.arguments) == request.arguments
             lacking = {name for name, v in answer.arguments.items() if v == "UNSUPPORTED_ATTRIBUTE"}
             assert lacking <= {"current_x", "current_y"}
-        elif (request.cluster, request.command) == ("IasZone", "Configure_Reporting"):
-            assert answer.arguments == {"zone_status": "UNREPORTABLE_ATTRIBUTE"}
         else:
             assert "SUCCESS" in map(answer.arguments.get, ("Status", "status", "all"))
     hub = {"addrmode": 3, "ieee": address_of(house.world.mg24.nvm["eui64"]), "endpoint": 1}
@@ -203,7 +201,7 @@ def test_the_hub_binds_what_it_wants_reported_and_each_request_succeeds(zigpy, p
     assert arguments_of(messages, "Bind_req") == [
         source | {"ClusterID": zigpy("cluster_id", each.cluster), "DstAddress": hub}
         for each in messages
-        if each.command == "Configure_Reporting"
+        if each.command in ("Configure_Reporting", "enroll_response")
     ]
     longest = 3600 if "battery" in KINDS[kind] else 300
     for name, limits in attributes_in(messages, "Configure_Reporting").items():

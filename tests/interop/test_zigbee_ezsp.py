@@ -246,6 +246,8 @@ def test_all_frames_of_a_run(bellows, version):
     [security] = labels("setInitialSecurityState", "bitmask")
     assert set(security.split("|")) == {
         "TRUST_CENTER_GLOBAL_LINK_KEY",
+        "TRUST_CENTER_USES_HASHED_LINK_KEY",
+        "NO_FRAME_COUNTER_RESET",
         "HAVE_PRECONFIGURED_KEY",
         "HAVE_NETWORK_KEY",
         "REQUIRE_ENCRYPTED_KEY",

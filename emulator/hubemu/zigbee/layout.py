@@ -5,7 +5,8 @@ that some senders stop early, and what they leave out reads as zero.
 """
 
 import struct
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from operator import itemgetter
 from typing import Any
 
 from .wire import Malformed
@@ -14,7 +15,7 @@ Fields = dict[str, Any]
 
 
 class Layout:
-    __slots__ = ("counted", "fixed", "names", "shortest", "tail")
+    __slots__ = ("counted", "fixed", "names", "shortest", "tail", "values")
 
     def __init__(self, text: str) -> None:
         fields = [field.split(":") for field in text.removesuffix("?").split()]
@@ -23,6 +24,7 @@ class Layout:
             self.tail, kind = fields.pop()
             self.counted = kind == "counted"
         self.names = [name for name, _ in fields]
+        self.values = _getter(self.names)
         self.fixed = struct.Struct("<" + "".join(code for _, code in fields))
         self.shortest = self.fixed.size + self.counted
         if text.endswith("?"):
@@ -30,7 +32,7 @@ class Layout:
             self.shortest = max(1, self.fixed.size - struct.calcsize("<" + fields[-1][1]))
 
     def encode(self, fields: Mapping[str, Any]) -> bytes:
-        data = self.fixed.pack(*map(fields.__getitem__, self.names))
+        data = self.fixed.pack(*self.values(fields))
         if not self.tail:
             return data
         tail: bytes = fields[self.tail]
@@ -49,3 +51,9 @@ class Layout:
 
     def blank(self) -> Fields:
         return self.decode(bytes(self.fixed.size + self.counted))
+
+
+def _getter(names: list[str]) -> Callable[[Mapping[str, Any]], Sequence[Any]]:
+    if len(names) > 1:
+        return itemgetter(*names)
+    return lambda fields: [fields[name] for name in names]

@@ -32,7 +32,7 @@ _D = TypeVar("_D", bound=Device)
 
 def answer_zdo(
     device: _D,
-    own_handlers: Mapping[int, Callable[[_D, bytes], Answer | None]],
+    own_handlers: Mapping[int, Callable[[_D, bytes], Answer]],
     request: Aps,
     is_broadcast: bool,
 ) -> Aps | None:
@@ -44,7 +44,7 @@ def answer_zdo(
         answer = handler(device, message[1:])
     except Malformed:
         return None
-    if answer is None or (is_broadcast and not _is_found(cluster, answer)):
+    if is_broadcast and not _is_found(cluster, answer):
         return None
     response = bytes((message[0], answer[0])) + answer[1]
     return Aps(ZDO_PROFILE, cluster | zdo.RESPONSE, 0, 0, response)

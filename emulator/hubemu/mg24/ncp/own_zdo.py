@@ -11,6 +11,8 @@ from .stack import Stack
 # The channel mask, what to do, and the update ID.
 _NETWORK_UPDATE = struct.Struct("<IBB")
 _CHANGE_CHANNEL = 0xFE
+# No channels scanned, no transmissions counted, and no energies.
+_NOTHING_SCANNED = bytes(9)
 
 
 class _Coordinator:
@@ -40,12 +42,13 @@ def answer_own_zdo(stack: Stack, request: Aps, is_broadcast: bool) -> Aps | None
     return answer_zdo(_Coordinator(stack), own, request, is_broadcast)
 
 
-def _update_network(coordinator: _Coordinator, request: bytes) -> Answer | None:
+def _update_network(coordinator: _Coordinator, request: bytes) -> Answer:
     if request[4:5] != bytes((_CHANGE_CHANNEL,)):
-        return zdo.NOT_SUPPORTED, b""
+        return zdo.NOT_SUPPORTED, _NOTHING_SCANNED
     mask, _, update_id = unpack(_NETWORK_UPDATE, request)
     channel = mask.bit_length() - 1
-    if channel in CHANNELS and mask.bit_count() == 1:
-        coordinator.stack.nvm["network"]["update_id"] = update_id
-        change_channel(coordinator.stack, channel)
-    return None
+    if channel not in CHANNELS or mask.bit_count() != 1:
+        return zdo.INVALID_REQUEST, _NOTHING_SCANNED
+    coordinator.stack.nvm["network"]["update_id"] = update_id
+    change_channel(coordinator.stack, channel)
+    return zdo.SUCCESS, _NOTHING_SCANNED

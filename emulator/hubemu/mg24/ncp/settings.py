@@ -25,7 +25,7 @@ _MOST_ENDPOINTS, _LAST_ENDPOINT, _LONGEST_CLUSTER_LISTS = 32, 0xFE, 200
 _SIZES = {
     0x01: (255, 255),  # Packet buffers
     0x02: (16, 26),  # Neighbours
-    ezsp.UNICAST_COUNT_CONFIG: (128, MOST_UNICASTS),
+    ezsp.UNICAST_COUNT_CONFIG: (10, MOST_UNICASTS),
     0x04: (3, 127),  # Bindings
     ADDRESS_TABLE: (8, 250),
     MULTICAST_TABLE: (8, 250),
