@@ -58,15 +58,15 @@ def cannot_open(port: str, error: BaseException) -> str:
 
 def silent(port: str) -> str:
     return (
-        f"Nothing answers on {port}. It is the wrong port or baud rate, or the radio has hung,"
-        f" which only a power cycle clears. {_POWER_CYCLE}"
+        f"Nothing answers on {port}. It is the wrong port or baud rate, or the radio or its"
+        f" endpoint 0 has hung, which only a power cycle clears. {_POWER_CYCLE}"
     )
 
 
 def noise(port: str) -> str:
     return (
-        f"Only noise comes from {port}. The baud rate is wrong, or its image speaks neither CPC"
-        " nor EZSP nor Spinel. Give the image's rate with --baud."
+        f"Only noise comes from {port}. The baud rate is wrong (give the image's with --baud),"
+        " another program reads the port, or the image speaks neither CPC nor EZSP nor Spinel."
     )
 
 
@@ -133,7 +133,7 @@ def flow_control_blocked(port: str) -> str:
 def stray_bytes() -> str:
     return (
         "Bytes that are no frame came from the radio. A few around a restart do no harm; more"
-        " mean a bad cable, or log output on the same UART."
+        " mean a bad cable, log output on the same UART, or another program that reads the port."
     )
 
 

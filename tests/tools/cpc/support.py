@@ -77,7 +77,9 @@ def bridged(port, folder, *args):
 
 class Client:
     def __init__(self, address):
-        if address.startswith("socket://"):
+        if isinstance(address, int):
+            self.fd = address
+        elif address.startswith("socket://"):
             self.fd = socket.create_connection(parse_tcp(address)).detach()
         else:
             self.fd = os.open(address, os.O_RDWR | os.O_NOCTTY)

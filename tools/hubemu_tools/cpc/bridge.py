@@ -21,7 +21,7 @@ from hubemu_cpc import (
 from . import endpoints
 from .client_ports import ClientPort
 from .offers import Offer
-from .radio_link import explain, explained, watched_link
+from .radio_link import explain, explained, offered_by, watched_link
 from .search import Found
 from .translators import HciTranslator, SpinelTranslator, Translator
 from .watcher import Watcher
@@ -67,7 +67,7 @@ class Bridge:
             await self._link.open()
             deadline = self.loop.time() + LISTEN_SECONDS
             while True:
-                offered = await self._link.list_endpoints()
+                offered = await offered_by(self._link)
                 missing = [each for each in self._wanted if each not in offered]
                 if (offered and not missing) or self.loop.time() > deadline:
                     break

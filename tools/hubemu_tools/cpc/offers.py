@@ -7,9 +7,10 @@ command that arrives minutes late may do harm.
 from asyncio import TimerHandle
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from hubemu_cpc import CpcQueueFull
+from hubemu_cpc import CpcQueueFull, CpcUsageError
 
 from . import endpoints
 from .client_ports import ClientPort
@@ -60,7 +61,8 @@ class Offer:
         if self._reconnecting is not None:
             self._reconnecting.cancel()
         if self._bridge.primary.is_ready:
-            self._bridge.primary.connect(self.endpoint, self._bridge.now())
+            with suppress(CpcUsageError):  # It is shutting down, and `closed` follows.
+                self._bridge.primary.connect(self.endpoint, self._bridge.now())
             self._bridge.flush()
 
     def radio_booted(self) -> None:

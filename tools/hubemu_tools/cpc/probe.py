@@ -10,7 +10,7 @@ from hubemu_cpc import Cause, SecondaryInfo
 from hubemu_cpc.aio import CpcLinkError, SerialLink
 
 from . import endpoints
-from .radio_link import explained, watched_link
+from .radio_link import explained, offered_by, watched_link
 from .search import NOT_CPC, Found, has_baud_rate
 from .symptoms import LineWatch
 
@@ -46,10 +46,10 @@ async def _start_link(link: SerialLink, report: dict[str, Any]) -> None:
     try:
         info = await link.open()
         report |= _from_info(info, "bound to this host")
-        offered = await link.list_endpoints()
+        offered = await offered_by(link)
         for _ in range(MOST_LOOKS):
             await asyncio.sleep(SETTLE_SECONDS)
-            earlier, offered = offered, await link.list_endpoints()
+            earlier, offered = offered, await offered_by(link)
             if offered and offered == earlier:
                 break
         report["endpoints"] = [{"id": each, "name": endpoints.name_of(each)} for each in offered]

@@ -30,6 +30,17 @@ class _Pty(PacedWire, PtyWire):
             return True
         return any(fcntl.ioctl(self._descriptor, termios.FIONREAD, bytes(4)))
 
+    def _write(self, data: bytearray) -> int:
+        try:
+            return super()._write(data)
+        except BlockingIOError:
+            # While we do not read, this is the only sign that the client has gone.
+            hang_ups = select.poll()
+            hang_ups.register(self._descriptor, 0)
+            if any(events & select.POLLHUP for _, events in hang_ups.poll(0)):
+                return len(data)
+            raise
+
     def _lose_client(self) -> None:
         self.pause()
         self._hold()

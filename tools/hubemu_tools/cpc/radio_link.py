@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from hubemu import radio_trouble
 from hubemu.binding_keys import stored_keys
 from hubemu.errors import HubError
-from hubemu_cpc import MAX_PAYLOAD, Event, LinkDown, Primary
+from hubemu_cpc import MAX_PAYLOAD, Cause, Event, LinkDown, Primary
 from hubemu_cpc.aio import CpcLinkError, CpcPortError, SerialLink
 
 from .search import Found
@@ -35,6 +35,12 @@ def watched_link(
         on_bytes=lambda is_sent, data: watch.take(is_sent, data, SerialLink.now()),
         recover=on_event is not None,
     )
+
+
+async def offered_by(link: SerialLink) -> tuple[int, ...]:
+    if not link.primary.is_ready:
+        raise CpcLinkError(LinkDown("it went down just after it started", Cause.REJECTED))
+    return await link.list_endpoints()
 
 
 def explain(port: str, down: LinkDown, watch: LineWatch) -> str:

@@ -51,7 +51,7 @@ NOT_CPC = {
 def find_radio(port: str, baud: int | None = None, rtscts: bool | None = None) -> Found:
     if program := other_user(port):
         raise HubError(radio_trouble.second_reader(port, program))
-    with _opened(port) as line:
+    with opened(port) as line:
         return _Search(port, line, baud, rtscts).run()
 
 
@@ -67,7 +67,7 @@ def has_baud_rate(port: str) -> bool:
 
 
 @contextmanager
-def _opened(port: str) -> Iterator[serial.Serial]:
+def opened(port: str) -> Iterator[serial.Serial]:
     try:
         line = serial.serial_for_url(
             port, BOOTLOADER_BAUD, timeout=_READ_SECONDS, write_timeout=1, exclusive=True
