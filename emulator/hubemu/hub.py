@@ -158,6 +158,7 @@ class Hub:
             if stored is not None:
                 self._publish(stored.folder)
             stack.callback(self.save)
+            stack.callback(self._close_real_network)
             stack.callback(self._end_faults)
             stack.callback(self._close_serial_port)
             if serial is not None:
@@ -400,6 +401,11 @@ class Hub:
     def _close_serial_port(self) -> None:
         if self._serial_port is not None:
             self._serial_port.close()
+
+    def _close_real_network(self) -> None:
+        """A board would go on letting devices in."""
+        if self.radio is not None and "zigbee" in vars(self):
+            self.zigbee.close()
 
     def _refuse_if_faulty(self) -> None:
         if "_faults" in vars(self) and self.faults:

@@ -115,6 +115,9 @@ class HubZigbee:
     def progress(self, cursor: int = 0, timeout: float = 0) -> Progress:
         """What has happened since the cursor, waiting for something if nothing has."""
 
+        if type(cursor) is not int:
+            raise HubError(f"A cursor is what `open` or `progress` gave, not {shown(cursor)}.")
+
         def has_news() -> bool:
             news = self._host.joining.news
             return bool(news and news[-1]["time"] > cursor) or self._is_done()

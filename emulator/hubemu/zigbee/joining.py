@@ -17,15 +17,10 @@ from .wire import COORDINATOR, Malformed, address_of, eui64, unpack
 if TYPE_CHECKING:
     from .host import ZigbeeHost
 
-JOINED, HEARD, DESCRIBED, SILENT, PAIRED, LEFT = (
-    "joined",
-    "heard",
-    "described",
-    "silent",
-    "paired",
-    "left",
-)
+JOINED, HEARD, LEFT = "joined", "heard", "left"
+DESCRIBED, SILENT, PAIRED = "described", "silent", "paired"
 
+_LOGGED = {HEARD: "is on the network", LEFT: "left the network"}
 _ROUTERS, _ALWAYS_LISTENING = 0xFFFC, 0xFFFD
 _DENIED = 2
 _NEWS_KEPT = 4096
@@ -72,6 +67,8 @@ class Joining:
         if fields["update"] == ezsp.DEVICE_LEFT:
             # It may be back in a moment, and only the owner drops a device.
             self.abandon(address)
+            if not self._host.addresses.is_stored(address):
+                self._host.addresses.forget(address)
             self._note(address, LEFT)
         elif fields["decision"] != _DENIED:
             self._place(address, fields["node"], fields["update"] == ezsp.UNSECURED_JOIN)
@@ -198,8 +195,5 @@ class Joining:
     def _note(self, address: str, step: str, more: dict[str, Any] | None = None) -> None:
         time = max(self._host.clock.now, self.news[-1]["time"] + 1 if self.news else 0)
         self.news.append((more or {}) | {"time": time, "address": address, "step": step})
-        if step in (HEARD, LEFT):
+        if step in _LOGGED:
             self._host.log(LOG_INFO, "zigbee", f"Device {address} {_LOGGED[step]}")
-
-
-_LOGGED = {HEARD: "is on the network", LEFT: "left the network"}

@@ -21,6 +21,7 @@ from hubemu_firmware.board import INTERNAL
 from hubemu_firmware.capabilities import CAPABILITIES
 from hubemu_firmware.limits import MAX_DEPTH, MAX_ID_BYTES, MAX_REQUEST_BYTES
 from tests.interop.micropython.odd_nodes import OddNodes
+from tests.interop.micropython.odd_zigbee import pair_odd_devices
 
 WRAP_MS = 2**32
 LEDGER_SIZE = 24
@@ -92,6 +93,7 @@ class Scenario:
         self.roll_the_epoch_over()
         self.reboot()
         self.add_move_and_remove_devices()
+        pair_odd_devices(self)
         self.remove_and_rename_devices()
         for mcp in ("legacy", "none", "current"):
             self.start(copy_of(Template(self.world.save(ram=True))), mcp=mcp)
