@@ -106,8 +106,13 @@ class Deframer:
                 frames.append((endpoint, control, b""))
             else:
                 payload = data[body : end - CRC_SIZE]
-                intact = crc_hqx(payload, 0) == data[end - 2] | data[end - 1] << 8
-                frames.append((endpoint, control, payload if intact else None))
+                if crc_hqx(payload, 0) == data[end - 2] | data[end - 1] << 8:
+                    frames.append((endpoint, control, payload))
+                else:
+                    frames.append((endpoint, control, None))
+                    # If it lost bytes, it has eaten into the next frame. Look no further back than
+                    # that, or a frame that is quoted in its payload would be taken for real.
+                    end = max(body, end - HEADER_SIZE + 1)
             if end == size:
                 break
             start = data.find(FLAG, end)

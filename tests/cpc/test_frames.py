@@ -63,3 +63,13 @@ def test_slow_frame_is_kept_while_its_bytes_keep_coming():
 def test_payload_is_bytes_whatever_was_fed(buffer):
     [(_, _, payload)] = Deframer().feed(buffer(encode_frame(*PING)), 0)
     assert type(payload) is bytes
+
+
+@pytest.mark.parametrize("lost", [1, 6])
+@pytest.mark.parametrize("cut_at", [20, 28, 29, 30, 35])
+def test_a_frame_that_lost_bytes_does_not_take_the_next_with_it(lost, cut_at):
+    quoting = encode_frame(5, 0, encode_frame(6, 0x81) + b"and more text")
+    stream = quoting[:16] + quoting[16 + lost :] + encode_frame(7, 0, b"next")
+    deframer = Deframer()
+    frames = deframer.feed(stream[:cut_at], 0) + deframer.feed(stream[cut_at:], 0)
+    assert frames == [(5, 0, None), (7, 0, b"next")]

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from hubemu_cpc import Closed, Listening, Message, Primary, ResetRequested, encode_frame
 from hubemu_cpc._end import MAX_UNACKNOWLEDGED_REPLIES, MAX_UNSENT_BYTES
 from hubemu_cpc._frames import MAX_FRAME
+from hubemu_cpc._security import encode_message
 from hubemu_cpc._system import NOOP, Command
-from tests.cpc.helpers import ECHO, Pair, connected
+from tests.cpc.helpers import ECHO, Pair, connected, encrypted
 
 any_byte = st.integers(0, 255)
 properties = [0, 1, 2, 3, 4, 0x20, 0x21, 0x50, 0x60, 0x200, 0x202, 0x1000, 0x1100]
@@ -87,6 +88,41 @@ def test_any_bytes_in_any_state(role, stage, attacks):
             react(end, event, pair.now)
         assert len(end._deframer._partial) < MAX_FRAME
         assert end.deadline is None or end.deadline > pair.now
+    pair.settle()
+    pair.now += 1_000_000
+    pair.start().connect()
+
+
+security_messages = st.builds(
+    encode_message,
+    st.sampled_from([1, 2, 3, 4, 5, 0x8001, 0x8003, 0x8004, 0x8005]),
+    st.sampled_from([0, 1, 4, 16, 32, 36, 64, 68]).flatmap(
+        lambda size: st.just(bytes(size)) | st.binary(min_size=size, max_size=size)
+    ),
+)
+
+
+@pytest.mark.parametrize("role", ["primary", "secondary"])
+@given(
+    steps=st.integers(10, 40),
+    attacks=st.lists(st.tuples(st.integers(0, 15), security_messages | commands | frames)),
+)
+def test_any_bytes_on_an_encrypted_link(role, steps, attacks):
+    pair = encrypted(rekey_after=8)
+    pair.secondary.boot(0)
+    pair.primary.start(0)
+    for _ in range(steps):
+        if not pair.step() and pair.primary.is_connected(ECHO):
+            pair.primary.send(ECHO, b"data", pair.now)
+        elif pair.primary.is_ready:
+            pair.primary.connect(ECHO, pair.now)
+    end = getattr(pair, role)
+    for bits, data in attacks:
+        channel = end._channels.get(bits % 3 % 2)
+        if channel and data[0] != 0x14:
+            data = encode_frame(channel.endpoint, channel.ack << 4 | bits, data)
+        for event in end.receive(data, pair.now):
+            react(end, event, pair.now)
     pair.settle()
     pair.now += 1_000_000
     pair.start().connect()
