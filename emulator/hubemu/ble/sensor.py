@@ -8,7 +8,7 @@ from ..link import Link
 from . import bthome
 from .air import BleAir
 
-ADVERTISE_EVERY = 120 * SECOND
+_ADVERTISE_EVERY = 240 * SECOND  # One lost advert does not make it stale.
 _BURST = 3
 _BETWEEN_COPIES = 30 * MS
 
@@ -32,7 +32,7 @@ class Sensor:
 
     def restart(self) -> None:
         self.memory["next_id"] = 0
-        self._timers.set("periodic", ADVERTISE_EVERY, background=True)
+        self._timers.set("periodic", _ADVERTISE_EVERY, background=True)
         self.rejoin()
 
     def rejoin(self) -> None:
@@ -51,7 +51,7 @@ class Sensor:
         if name == "copy":
             self._send_copy()
         elif name == "periodic":
-            self._timers.set("periodic", ADVERTISE_EVERY, background=True)
+            self._timers.set("periodic", _ADVERTISE_EVERY, background=True)
             self.report_again(background=True)
         elif bthome.objects_of(self._body) != self.memory["told"]:
             self._advertise(_BURST)

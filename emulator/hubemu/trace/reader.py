@@ -95,7 +95,10 @@ class Trace:
             newest = journal.count
             notes = list(islice(reversed(journal.notes), max(0, newest - since)))
             devices = {each: attempt.device_id for each, attempt in journal.admitted.items()}
-            names, version = self._names(), self._core.world.mg24.ezsp_version
+            names, world = self._names(), self._core.world
+            version = world.mg24.ezsp_version
+            if world.uart.outside is not None:  # A real radio has its own.
+                version = world.esp32.board.zigbee.ezsp.codec.version
             origin = self._core.time_origin
         wanted = None if device is None else _name_of(device, names)
         found: list[Entry] = []

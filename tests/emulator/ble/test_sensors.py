@@ -95,7 +95,7 @@ def test_packet_loss_without_a_device_reaches_them_and_the_next_advert_makes_it_
         leak.set("sensor.leak", wet=True)
         hub.settle()
     assert belief(hub, leak)["sensor.leak.wet"] is False
-    hub.advance(121)
+    hub.advance(241)
     assert is_believed(hub, leak)
 
 
@@ -208,7 +208,7 @@ def test_a_snapshot_goes_on_as_its_original(hub):
             each.device("button").set("button", gesture="single")
             each.advance(700)
             assert is_believed(each, each.device("climate"))
-    assert heard[0] == heard[1] and len(heard[0]) == 3 + 6
+    assert heard[0] == heard[1] and len(heard[0]) == 3 + 3
 
 
 def test_a_state_folder_keeps_them_and_takes_more(tmp_path):
@@ -242,7 +242,7 @@ def test_firmware_that_knows_no_bluetooth_runs_without_them(hub, hub_factory, tm
     for each in (hub, hub_factory(home=HOME, firmware=tmp_path / "old.bin", clock="frozen")):
         each.move_device("leak", "Cellar")
         each.remove_device("smoke")
-        each.advance(200)
+        each.advance(300)
         assert [row["name"] for row in each.call("alyt.enumerate")["devices"]] == ["lamp"]
         with pytest.raises(HubError, match="too old for a device via ble"):
             each.add_device(name="New", kind="leak", via="ble")
