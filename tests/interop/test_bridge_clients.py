@@ -12,7 +12,16 @@ from hubemu.served_radio import ServedRadio
 from hubemu_tools.cpc.decoding.bluetooth import decode_hci
 from hubemu_tools.cpc.framings import HdlcLite
 from tests.interop import peers
-from tests.tools.cpc.samples import EZSP_13, HARMLESS, SECRET, SECRETS, counted, hci, unicast
+from tests.tools.cpc.samples import (
+    EZSP_13,
+    HARMLESS,
+    RADIO_HEADER,
+    SECRET,
+    SECRETS,
+    counted,
+    hci,
+    unicast,
+)
 from tests.tools.cpc.support import AshHost, ScriptedRadio, bridged, until
 
 pytestmark = pytest.mark.interop
@@ -132,3 +141,21 @@ def test_wireshark_decodes_the_capture_and_finds_no_secret(tmp_path):
     assert found("_ws.malformed && frame.len == frame.cap_len") == ""
     assert not any(SECRET[at : at + 3] in capture.read_bytes() for at in range(len(SECRET) - 2))
     assert capture.stat().st_mode & 0o777 == 0o600
+
+
+def test_troubles_that_take_seconds_to_show(tmp_path):
+    transmit = HdlcLite.encode(b"\x82\x03\x71" + counted(RADIO_HEADER) + b"\x0f")
+    with ServedRadio(EMPTY, image="rcp") as radio, bridged(radio.port, tmp_path) as bridge:
+        with bridge.client("spinel") as client:
+            client.write(HdlcLite.encode(b"\x81\x03\x20\x01") + transmit)
+            until(lambda: b"\x82\x06\0\0" in client.read())
+            with radio.fault("result-lost"):
+                client.write(transmit)
+                bridge.says("gave no result for a transmission")
+        assert "malformed" not in bridge.stderr()
+        with radio.fault("system-silent"):
+            bridge.says("Endpoint 0 went silent")
+        bridge.says("The radio is back")
+        with radio.fault("no-application"):
+            bridge.says("waits in its bootloader")
+        bridge.says("The radio is back", 2)

@@ -242,8 +242,9 @@ def test_it_shows_frames_and_counters(where, spawn, tmp_path, monkeypatch):
             if where == "pipe":
                 process.send_signal(signal.SIGINT)
             wait_for(b"spinel        in use              1           1        0")
-        process.terminate()
-        assert process.wait() == 0
+            if where == "terminal":
+                process.terminate()
+            assert process.wait() == 0
     assert shown.startswith(b"ready: ") and (b"\x1b" in shown) == (where == "terminal")
 
 
