@@ -6,6 +6,7 @@ from hubemu.clock import SECOND
 from hubemu.home.kinds import KINDS
 from hubemu.link import TO_HUB
 from hubemu.zigbee import ezsp
+from hubemu.zigbee.cluster_names import NAMES
 from hubemu.zigbee.wire import Aps, address_of
 from hubemu_firmware.capabilities import CAPABILITIES
 from tests.interop.zigbee.house import House
@@ -288,6 +289,18 @@ def test_where_the_hub_wants_reports_that_a_real_device_may_refuse(zigpy):
         *("occupied_heating_setpoint", "occupied_cooling_setpoint", "system_mode"),
         *("current_summ_delivered", "present_value"),
     }
+
+
+def test_our_name_for_a_cluster_is_zigpys(zigpy):
+    def squeezed(name):
+        return "".join(filter(str.isalnum, name.lower()))
+
+    titles = {ours: zigpy("cluster_title", number) for number, ours in NAMES.items()}
+    assert {
+        ours: theirs
+        for ours, theirs in titles.items()
+        if squeezed(theirs) not in squeezed(ours) and squeezed(ours) not in squeezed(theirs)
+    } == {}
 
 
 def test_the_device_types_that_the_firmware_takes_for_lights_and_switches(zigpy):

@@ -186,6 +186,10 @@ def cluster_id(name):
     return CLUSTERS[name].cluster_id
 
 
+def cluster_title(number):
+    return next(name for name, each in CLUSTERS.items() if each.cluster_id == number)
+
+
 def attribute(cluster_id, attribute_id):
     """Its cluster's name, its own, and its access, which is None if zigpy does not define it."""
     cluster = Cluster._registry[cluster_id]
@@ -197,4 +201,13 @@ def device_type(number):
     return zha.DeviceType(number).name
 
 
-serve(decode_zcl, decode_zdo, encode_zcl, encode_zdo, cluster_id, attribute, device_type)
+serve(
+    decode_zcl,
+    decode_zdo,
+    encode_zcl,
+    encode_zdo,
+    cluster_id,
+    cluster_title,
+    attribute,
+    device_type,
+)
