@@ -71,7 +71,8 @@ class Mg24:
         nvm: dict[str, Any],
         ezsp_version: int,
         build: Build = HUB_BUILD,
-        ble_air: BleAir | None = None,
+        *,
+        ble_air: BleAir,
     ) -> None:
         self.nvm = nvm
         self.ezsp_version = ezsp_version
@@ -218,7 +219,7 @@ class Mg24:
             from .raw_radio import RawRadio
 
             stacks[spinel.CPC_ENDPOINT] = RawRadio(clock, _ADDRESS, send_spinel, self._loses_result)
-        if "bluetooth" in offered and self._ble_air is not None:
+        if "bluetooth" in offered:
             send_hci = partial(self._port.send, hci.CPC_ENDPOINT)
             stacks[hci.CPC_ENDPOINT] = Controller(clock, self._ble_air, _ADDRESS, send_hci)
         self._stacks = stacks

@@ -13,7 +13,7 @@ class RadioFolder(StateFolder):
     def read_radio(self) -> dict[str, Any] | None:
         import cbor2
 
-        if (self.path / "identity.json").exists():
+        if (self.path / "identity.json").exists() and not (self.path / FILE).exists():
             raise HubError(f"{self.path} holds a hub. Give the radio a folder of its own.")
         with self.damage_in(FILE, cbor2.CBORError):
             return self._read(FILE, cbor2.loads, FORMAT)

@@ -45,8 +45,9 @@ class RadioWorld:
         uart.receivers = dict.fromkeys((FROM_HUB, TO_HUB), lambda data: None)
         self.house = house = House(clock, home, saved, Trust(SystemRandom()))
         house.network.hub.thread = cast("ThreadHost", _NoThreadHost())
+        nvm = saved["radio"]
         self.mg24 = Mg24(
-            clock, uart, house.air, house.mesh, saved["radio"], ezsp_version, build, house.ble_air
+            clock, uart, house.air, house.mesh, nvm, ezsp_version, build, ble_air=house.ble_air
         )
         house.power_on()
 

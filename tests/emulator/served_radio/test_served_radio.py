@@ -132,6 +132,17 @@ def test_a_state_folder_keeps_the_binding_and_the_house(tmp_path):
         assert host.start().info.security
 
 
+def test_a_state_folder_keeps_the_network_that_a_host_formed(tmp_path):
+    with ServedRadio(HOME, image="zigbee", state=tmp_path) as radio:
+        assert radio.network is None
+        with Hub({"devices": []}, radio=radio.port):
+            eventually(lambda: radio.network)
+        formed = radio.network
+    with ServedRadio(state=tmp_path) as radio:
+        assert radio.network == formed
+        assert set(formed) == {"channel", "pan", "extended_pan"}
+
+
 def test_the_first_format_of_its_folder_opens(tmp_path):
     shutil.copy(Path(__file__).with_name("radio-format-1.cbor"), tmp_path / "world.radio.cbor")
     with ServedRadio(state=tmp_path) as radio:

@@ -45,7 +45,7 @@ _RECOVERY = "It stays in its bootloader, perhaps with no application: flash it a
 
 
 class Uploader:
-    def __init__(self, port: str, line: serial.SerialBase) -> None:
+    def __init__(self, port: str, line: serial.Serial) -> None:
         self._port = port
         self._line = line
         self._heard = b""
