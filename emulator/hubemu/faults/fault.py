@@ -124,6 +124,8 @@ class Faults:
             return None
         if row.device == "none":
             raise HubError(f"{row.name} is a fault of the whole hub, and takes no device.")
+        if (whole := getattr(device, "whole", None)) is not None:
+            raise HubError(f"{device.name!r} is an endpoint of {whole.name!r}. Give that device.")
         fixture = self._core.world.house.by_id.get(getattr(device, "id", ""))
         if fixture is None or fixture.link is not device.link:
             raise HubError(f"{shown(device)} is not a device in this hub's house.")
