@@ -24,7 +24,7 @@ from .esp32 import stored_flash
 from .esp32.bootloader import Bootloader
 from .esp32.loader import Image, stock_image
 from .esp32.settings import Settings
-from .home.description import address_of, as_document, load_home
+from .home.description import address_of, as_document, load_stored_home
 from .home.kinds import UnknownKind
 from .home.registry import Kind, all_kinds
 from .house import Saved
@@ -96,7 +96,7 @@ SnapshotSource = Snapshot | str | os.PathLike[str]
 class Content:
     def __init__(self, data: bytes) -> None:
         content = snapshot_file.decode(data)
-        self.home = load_home(dict(content["home"]))
+        self.home = load_stored_home(content["home"])
         for entry in self.home.devices:
             if (
                 entry.design

@@ -41,7 +41,9 @@ class ZigbeePairing:
         if inventory.get(record["deviceId"]) is None:
             self._expected[record["address"]] = record | {"slot": inventory.take_slot()}
         for device in self._node(record["address"], unlisted=False):
-            inventory.store(_as_part(record, device.record))
+            wanted = _as_part(record, device.record)
+            if wanted != device.record:
+                inventory.store(wanted)
 
     def relocate(self, record: "Plain") -> None:
         for device in self._node(record["address"], unlisted=False):

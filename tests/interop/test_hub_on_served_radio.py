@@ -5,11 +5,15 @@ from itertools import product
 
 import pytest
 
+from hubemu import Hub
 from hubemu.home.kinds import KINDS
+from hubemu.served_radio import ServedRadio
 from tests.emulator import test_devices, test_radio
 from tests.emulator.zigbee_host.conftest import _own_binding_keys  # noqa: F401
-from tests.emulator.zigbee_host.rig import home_of, rig_of, until
-from tests.support import belief, freshness, truth
+from tests.emulator.zigbee_host.rig import Rig, handle, home_of, listed, rig_of, until
+from tests.interop.test_zigbee_bellows import SETTINGS, pair, zigpy  # noqa: F401
+from tests.support import act, belief, freshness, truth
+from tests.tools.cpc.support import bridged
 from tests.tools.support import ask, finish, start
 
 pytestmark = pytest.mark.interop
@@ -74,6 +78,27 @@ def test_every_kind_pairs_and_the_hub_believes_the_truth(radio):
 @pytest.mark.parametrize("hub", RADIOS[1:3], indirect=True)
 def test_noise_on_the_uart_loses_and_repeats_no_command(hub, lamp):
     test_radio.test_noise_on_the_uart_loses_and_repeats_no_command(hub, lamp, seed=1)
+
+
+def test_a_network_that_zigpy_formed_is_adopted_with_its_devices(zigpy, tmp_path):  # noqa: F811
+    with ServedRadio(home_of("light"), ezsp_version=14) as radio:
+        with bridged(radio.port, tmp_path) as bridge:
+            port = bridge.ready["endpoints"]["zigbee"]["serial"]
+            zigpy("start", port, str(tmp_path / "zigbee.db"), SETTINGS)
+            pair(zigpy, "light")
+            zigpy("stop")
+        with Hub(radio=radio.port) as hub:
+            rig = Rig(radio, hub)
+            assert hub.zigbee.network[1:3] == (SETTINGS["channel"], SETTINGS["pan_id"])
+            radio.device("light").set("light", power=True)
+            rig.settle()
+            light = handle(listed(hub)["hubemu light"])
+            act(hub, light, "light.brightness", 20)
+            rig.settle()
+            assert belief(hub, light) == {"light.power": True, "light.brightness": 20}
+            hub.zigbee.remove(light)
+            rig.settle()
+            assert len(rig.pair()) == 1
 
 
 @pytest.mark.parametrize("radio", RADIOS[::3])

@@ -193,6 +193,17 @@ def lose_thread(hub, api):
     assert api("thread/state") == {"attached": True}
 
 
+def use_zigbee(hub, api):
+    assert api("zigbee/status")["network"]["channel"] == 15
+    removed = api("zigbee/remove", device="Thermostat")["devices"]
+    progress, events = api("zigbee/permit-join", seconds=9), []
+    while not progress.get("done"):
+        progress = api("zigbee/progress", cursor=progress["cursor"], timeout=1)
+        events += progress["events"]
+    assert [each["devices"] for each in events if each["step"] == "paired"] == [removed]
+    assert api("zigbee/close") == {}
+
+
 def test_every_operation_works_as_described(hub, api):
     follow_an_action(hub, api)
     reach_and_restart_the_hub(hub, api)
@@ -201,7 +212,9 @@ def test_every_operation_works_as_described(hub, api):
     edit_and_restore(hub, api)
     lose_thread(hub, api)
     use_matter(hub, api)
-    assert OPERATIONS.keys() - api.used == {"matter/share"}  # It needs a real network.
+    use_zigbee(hub, api)
+    # These need a real network and a real radio.
+    assert OPERATIONS.keys() - api.used == {"matter/share", "zigbee/rename"}
 
 
 def test_the_description_is_valid_and_served(api, hubctl):

@@ -140,7 +140,7 @@ def test_a_zigbee_device_that_rejoins_writes_nothing(hub_factory):
     hub = hub_factory(HOME)
     esp32, node = hub._world.esp32, hub._world.fixtures[0].node
     changes = esp32.flash.changes
-    join = {"update": 0, "node": node.short_address, "eui64": node.eui64}
+    join = {"update": 0, "decision": 0, "node": node.short_address, "eui64": node.eui64}
     with hub._core.gate:
         esp32.board.zigbee.callback("trustCenterJoinHandler", join)
     assert esp32.flash.changes == changes

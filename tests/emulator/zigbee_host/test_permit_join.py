@@ -3,7 +3,6 @@
 import pytest
 
 from hubemu import HubError
-from hubemu_tools.control.operations import perform
 from tests.support import act, belief, truth
 
 from .rig import listed
@@ -78,13 +77,10 @@ def test_without_its_radio_the_hub_says_so(hub):
         hub.zigbee.permit_join()
 
 
-def test_through_the_control_api(hub):
-    assert perform(hub, "zigbee/status", {})["network"]["channel"] == 15
-    removed = perform(hub, "zigbee/remove", {"device": "Thermostat"})["devices"]
+def test_a_device_may_be_let_in_again_before_it_has_quite_left(hub):
+    hub.zigbee.remove("Thermostat")
+    assert len(hub.zigbee.permit_join()) == 1
+    hub.advance(10)
+    act(hub, hub.device("Thermostat"), "thermostat.setpoint", 12)
     hub.settle()
-    progress, events = perform(hub, "zigbee/permit-join", {"seconds": 9}), []
-    while not progress.get("done"):
-        progress = perform(hub, "zigbee/progress", {"cursor": progress["cursor"], "timeout": 1})
-        events += progress["events"]
-    assert [each["devices"] for each in events] == [[], [], removed]
-    assert perform(hub, "zigbee/close", {}) == {}
+    assert truth(hub.device("Thermostat"))["thermostat.setpoint"] == 12

@@ -2,7 +2,7 @@
 
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
 
@@ -10,6 +10,7 @@ from hubemu import Hub, HubError, SnapshotError
 from hubemu.binding_keys import save_key
 from hubemu.served_radio import ServedRadio
 from hubemu.zigbee import ezsp
+from hubemu.zigbee.ezsp_startup import Refused, Startup
 from hubemu_cpc import Deframer
 from tests.support import act, belief, freshness, outcome
 
@@ -281,6 +282,38 @@ def test_a_hub_that_stops_closes_the_network():
         commands = [ezsp.codec(13).decode(data)[2:] for at, data in frames if at == 5 and data]
     seconds = [fields["seconds"] for name, fields in commands if name == "permitJoining"]
     assert (seconds[0], seconds[-1]) == (254, 0)
+
+
+def start_up(**answers):
+    """The commands that a radio gets, which gives these answers and else says that all is well."""
+    codec, names = ezsp.codec(13), []
+    script, answer = Startup(codec, is_real=True).run(), None
+    with suppress(StopIteration, Refused):
+        while True:
+            names.append(name := script.send(answer)[0])
+            answer = codec.blank(ezsp.RESPONSE, name) | {"version": 13} | answers.get(name, {})
+    return names
+
+
+def test_only_a_radio_that_says_it_is_blank_gets_a_new_network():
+    formed = [
+        each for each in range(256) if "formNetwork" in start_up(networkInit={"status": each})
+    ]
+    assert formed == [0x93]
+    assert start_up(version={"version": 12}) == ["version"]
+
+
+def test_a_member_of_another_network_is_left_as_it_is(monkeypatch):
+    with ServedRadio(LIGHT) as radio:
+        Hub(radio=radio.port).close()
+        network, network_in = stored_network(radio), Startup.network_in
+        monkeypatch.setattr(
+            Startup, "network_in", lambda self, told: network_in(self, told | {"node_type": 2})
+        )
+        with Hub(radio=radio.port) as hub:
+            assert "another coordinator's network" in hub.radio.notices[1]
+            assert hub.zigbee.network is None
+        assert stored_network(radio) == network
 
 
 def test_a_port_serves_one_hub_at_a_time():
