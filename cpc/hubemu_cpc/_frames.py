@@ -47,6 +47,14 @@ def encode_header(endpoint: int, length: int, control: int) -> bytes:
     return fields + _CRC.pack(crc_hqx(fields, 0))
 
 
+@lru_cache(maxsize=1024)
+def _decode_header(header: bytes) -> tuple[int, int, int] | None:
+    _, endpoint, length, control, crc = _HEADER.unpack(header)
+    is_possible = length == 0 or CRC_SIZE <= length <= MAX_PAYLOAD + CRC_SIZE
+    is_intact = crc == crc_hqx(header[:-CRC_SIZE], 0)
+    return (endpoint, length, control) if is_possible and is_intact else None
+
+
 def encode_frame(endpoint: int, control: int, payload: bytes = b"") -> bytes:
     """Return a frame as it goes on the wire."""
     if not payload:
@@ -88,14 +96,11 @@ class Deframer:
         while start >= 0:
             end = body = start + HEADER_SIZE
             if body <= size:
-                _, endpoint, length, control, crc = _HEADER.unpack_from(data, start)
-                if (
-                    crc != crc_hqx(data[start : body - CRC_SIZE], 0)
-                    or length > MAX_PAYLOAD + CRC_SIZE
-                    or 0 < length < CRC_SIZE
-                ):
+                fields = _decode_header(data[start:body])
+                if fields is None:
                     start = data.find(FLAG, start + 1)
                     continue
+                endpoint, length, control = fields
                 end += length
             if end > size:
                 partial += data[start:]

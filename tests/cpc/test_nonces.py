@@ -17,6 +17,7 @@ RELEASES = [(6, (4, 8, 0)), (5, (4, 5, 0)), (5, (4, 4, 1))]
 
 endpoints = st.sampled_from(ENDPOINTS)
 roles = st.sampled_from(["primary", "secondary"])
+losses = st.lists(st.sampled_from([clean, clean, cut]), min_size=1, max_size=12)
 
 
 class EncryptedLink(RuleBasedStateMachine):
@@ -36,7 +37,7 @@ class EncryptedLink(RuleBasedStateMachine):
         self.watch.start()
         self.pair = None
 
-    @initialize(release=st.sampled_from(RELEASES), rekey_after=st.sampled_from([8, 13, 2**29]))
+    @initialize(release=st.sampled_from(RELEASES), rekey_after=st.sampled_from([2**29, 8, 13]))
     def connect_all(self, release, rekey_after):
         options = {"rekey_after": rekey_after, "random": random.Random(0).randbytes}
         secondary = Secondary(*release, security="ecdh", binding_key=KEY, **options)
@@ -54,20 +55,40 @@ class EncryptedLink(RuleBasedStateMachine):
             end.send(endpoint, sent[-1], self.pair.now)
         self.just_sent = sent
 
-    @rule(steps=st.lists(st.sampled_from([clean, clean, clean, cut]), min_size=1, max_size=12))
+    @rule(steps=losses)
     def exchange(self, steps):
         for number, line in enumerate(steps):
             self.pair.use_line(line)
             self.pair.transfer(self.pair.secondary if number % 2 else self.pair.primary)
         self.pair.use_line(clean)
 
+    @rule(endpoint=endpoints, seed=st.integers(0, 99))
+    def talk_through_losses(self, endpoint, seed):
+        """Long enough for sessions to change under frames in flight."""
+        dice = random.Random(seed)
+        for role in ("primary", "secondary"):
+            self.send(role, endpoint, 9)
+            self.send(role, dice.choice(ENDPOINTS), 2)
+        for _ in range(5):
+            self.exchange(dice.choices([clean, cut], [4, 1], k=8))
+            self.resend()
+
     @rule()
     def resend(self):
         self.pair.pass_time()
 
-    @rule(role=roles, endpoint=endpoints, is_orderly=st.booleans(), at_once=st.booleans())
-    def reopen(self, role, endpoint, is_orderly, at_once):
+    @rule(
+        role=roles,
+        endpoint=endpoints,
+        is_orderly=st.booleans(),
+        at_once=st.booleans(),
+        steps=losses,
+    )
+    def reopen(self, role, endpoint, is_orderly, at_once, steps):
         pair = self.pair
+        self.send("primary", endpoint, 2)
+        self.send("secondary", endpoint, 2)
+        self.exchange(steps)
         end = getattr(pair, role)
         if end.is_connected(endpoint):
             (end.shutdown if is_orderly else end.terminate)(endpoint, pair.now)
@@ -140,4 +161,4 @@ class EncryptedLink(RuleBasedStateMachine):
 
 
 TestEncryptedLink = EncryptedLink.TestCase
-TestEncryptedLink.settings = settings(stateful_step_count=40)
+TestEncryptedLink.settings = settings(stateful_step_count=25)

@@ -177,6 +177,38 @@ def test_reopening_takes_a_new_session_only_where_counters_restart(release, sess
     assert sessions_in(wire) == sessions
 
 
+@pytest.mark.parametrize("release", [(4, 5, 0), (4, 4, 1)])
+def test_a_frame_lost_at_closing_does_not_lend_its_nonce_to_the_next(release):
+    pair = encrypted(5, release).start().connect()
+    sealed = []
+    for _ in range(2):
+        for end in pair.lines:
+            end.send(ECHO, b"the same", pair.now)
+            sealed.append(end.data_to_send())
+        pair.primary.terminate(ECHO, pair.now)
+        pair.settle()
+        pair.secondary.listen(ECHO, pair.now)
+        pair.connect()
+    assert len(set(sealed)) == 4
+
+
+@pytest.mark.parametrize("protocol", [5, 6])
+def test_a_frame_sealed_before_a_rekey_arrives_after_it(protocol):
+    pair = encrypted(protocol, rekey_after=32, endpoints=(5, ECHO)).start().connect()
+    pair.primary.pause(5)
+    for message in (b"old key", b"new key"):
+        pair.secondary.send(5, message, pair.now)
+    wire = tapped(pair)
+    for _ in range(40):
+        pair.primary.send(ECHO, b"x", pair.now)
+    while pair.primary.queued(ECHO):
+        pair.step()
+    assert sessions_in(wire) == 1
+    pair.primary.resume(5)
+    pair.settle()
+    assert pair.messages(pair.primary, 5) == [b"old key", b"new key"]
+
+
 def test_secondary_refuses_to_count_backwards():
     pair = encrypted().start().connect()
     pair.secondary.send(ECHO, b"uses counter 0", pair.now)

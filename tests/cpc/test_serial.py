@@ -93,6 +93,18 @@ async def test_each_failure_is_reported_and_outlived(radio, cause):
         assert await echoes(link)
 
 
+async def test_streams_end_with_a_link_that_the_primary_ends(radio):
+    radio.secondary = encrypted().secondary
+    radio.boot()
+    async with SerialLink(radio.port, Primary(keys=[KEY])) as link:
+        for call, words in ((link.primary.start, "restarted"), (link.primary.unbind, "stopped")):
+            stream = await link.connect(ECHO)
+            call(link.now())
+            link.flush()
+            with pytest.raises(CpcClosed, match=words):
+                await stream.receive()
+
+
 async def test_a_port_has_one_user_and_is_free_after_a_failed_start(radio):
     with pytest.raises(CpcLinkError) as failure:
         await SerialLink(radio.port, Primary(require_encryption=True)).open()

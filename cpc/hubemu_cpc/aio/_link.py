@@ -7,6 +7,7 @@ from typing import Any, Self, TypeVar
 
 from .._errors import CpcError, CpcUsageError
 from .._events import (
+    BindFailed,
     Cause,
     Closed,
     Connected,
@@ -16,6 +17,7 @@ from .._events import (
     Offered,
     Ready,
     SecondaryInfo,
+    Unbound,
     Writable,
 )
 from .._frames import MAX_PAYLOAD
@@ -198,6 +200,9 @@ class SerialLink:
                 stream.wake()
         elif isinstance(event, Ready):
             self._retry_delay = 0
+            self._end_streams("the link was restarted")  # perhaps by a call on `primary`
+        elif isinstance(event, Unbound | BindFailed):
+            self._end_streams("the link was stopped")
         elif isinstance(event, LinkDown):
             self._end_all(event)
             self._plan_retry()

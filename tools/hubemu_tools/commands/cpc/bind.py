@@ -24,7 +24,7 @@ from ...output import printable, report
 _Outcome = Ready | LinkDown | BindFailed | Unbound
 
 _BIND_WARNING = (
-    "From then on the radio on {port} talks only to hosts that hold its key. Most images refuse to"
+    "Once bound, the radio on {port} talks only to hosts that hold its key. Most images refuse to"
     " unbind, so a lost key means erasing the chip with a debugger. Keep it plugged in."
 )
 _UNBIND_WARNING = "The radio on {port} will forget its key, and any host can then bind it."
@@ -213,7 +213,7 @@ def _confirm(warning: str, question: str, yes: bool) -> None:
     if yes:
         return
     if not sys.stdin.isatty():
-        raise HubError(f"Nothing was done. {warning} To go ahead, add --yes.")
+        raise HubError(f"There is no terminal to confirm on. {warning} To go ahead, add --yes.")
     if not click.confirm(f"{printable(warning)}\n{question}", err=True):
         raise HubError("Nothing was done.")
 
