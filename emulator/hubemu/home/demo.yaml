@@ -3,7 +3,7 @@ devices:
   - {name: Kitchen lamp, room: Kitchen, kind: color-light, via: zigbee}
   - {name: Front door, kind: lock, via: thread, state: {lock: {locked: true}}}
   - {name: Coffee maker, room: Kitchen, kind: plug, via: wifi}
-  - {name: Sink leak sensor, room: Kitchen, kind: leak}
+  - {name: Sink leak sensor, room: Kitchen, kind: leak, via: ble}
   - {name: Hall light, room: Hall, kind: light}
   - {name: Hall motion, room: Hall, kind: motion}
   - {name: Smoke alarm, room: Hall, kind: smoke}
