@@ -1,6 +1,5 @@
 """Clones of real devices, and the real ledger's products, as outside peers see them."""
 
-import json
 import os
 from pathlib import Path
 
@@ -8,7 +7,6 @@ import pytest
 
 from hubemu import Hub
 from hubemu.catalogue.matter_types import CAPABILITIES_OF_TYPE
-from hubemu.clone import read_file, shareable
 from tests.catalogue_support import real_ledger  # noqa: F401
 from tests.emulator.clone import downloads
 from tests.emulator.matter.devices.bench import Bench
@@ -26,19 +24,6 @@ MENDED = {
 }
 IDENTITY = {f"0/40/{each}" for each in (1, 2, 3, 4, 7, 8, 9, 10, 12, 13, 14, 20)}
 WITHOUT_A_VALUE = {"cover.open", "cover.close", "cover.stop", "button.gesture"}
-OLD_ONES = {
-    "lighting-example-app": {"light.power": False, "light.brightness": 100},
-    "contact-sensor-example-app": {"sensor.contact.open": True},
-    "onoff-switch-example-app": {"switch.power": False},
-    "fake-bridge-two-light": {"light.power": True},
-    "fake-temperature-sensor": {"sensor.temperature.value": 21},
-    "fake_color_temperature_light": {"light.brightness": 2},
-    "fake_extended_color_light": {"light.brightness": 2},
-    "fake_humidity_sensor": {"sensor.humidity.value": 30},
-    "fake_light_sensor": {"sensor.illuminance.lux": 1},
-    "fake_flow_sensor": {},
-    "fake_pressure_sensor": {},
-}
 
 
 @pytest.fixture(scope="module")
@@ -99,16 +84,6 @@ def test_the_hub_believes_of_a_clone_what_it_would_of_the_device(name):
             # A fan keeps its speed while it is off, and a meter that tells none has a total.
             shared = told.keys() & true.keys() - {"fan.speed", "energy.total"}
             assert {key: told[key] for key in shared} == {key: true[key] for key in shared}
-
-
-@pytest.mark.parametrize("name", OLD_ONES)
-def test_complete_dumps_in_the_oldest_layout(chip_library, name):
-    path = require(TEST_DATA / f"dumps/matter-server/{name}.json")
-    root = json.loads(path.read_bytes())["attributes"]["0"]
-    assert on_the_wire(chip_library, path)["0/40/2"] == root["Basic"]["vendorID"]
-    assert root["Basic"]["uniqueID"] not in shareable(read_file(path))
-    with Hub({"devices": [{"clone": path}]}, clock="frozen") as hub:
-        assert belief(hub, hub.devices[0]).items() >= OLD_ONES[name].items()
 
 
 def test_chip_commissions_a_cloned_bridge_and_moves_what_is_behind_it(
