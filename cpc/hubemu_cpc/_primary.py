@@ -3,7 +3,7 @@
 A new session goes like this. Nothing more is sealed, and what was is delivered, since the SDK keeps
 no old key. The ends swap random numbers on endpoint 1. Then one frame on endpoint 0 proves the
 session. It is first sealed with its counter at 0. If that is rejected, the secondary has counted
-on, as the SDK does unless its own limit was reached, and so do we.
+on, as the SDK does before protocol 6 unless its own limit was reached, and so do we.
 """
 
 import os
