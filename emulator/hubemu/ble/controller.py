@@ -97,7 +97,8 @@ class Controller:
         return hci.SUCCESS
 
     def _set_parameters(self, parameters: bytes) -> int:
-        return self._take_parameters(*unpack("<BHHBB", parameters), longest=0x4000)
+        kind, interval, window, own_type, policy = unpack("<BHHBB", parameters)
+        return self._take_parameters(kind, interval, window, own_type, policy, longest=0x4000)
 
     def _set_extended_parameters(self, parameters: bytes) -> int:
         if len(parameters) > 2 and parameters[2] & ~_LE_1M:

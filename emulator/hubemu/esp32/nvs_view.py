@@ -14,7 +14,7 @@ from .storage import APP, MATTER, ZIGBEE
 
 _PUBLIC_KEYS = {
     APP: r"home|(device|ble|node)\.[0-9]{8}",
-    ZIGBEE: r"[0-9a-f]{4}",
+    ZIGBEE: r"([0-9a-f]{8}\.)?[0-9a-f]{4}",
     MATTER: r"provenance|last node|node [0-9a-f]+",
 }
 
