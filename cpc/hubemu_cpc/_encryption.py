@@ -4,6 +4,7 @@ No counter travels with a frame, so both ends count alike: for each endpoint and
 each message. A counter outlives its connection, and goes back only together with a new key.
 """
 
+from collections import deque
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -15,7 +16,7 @@ FIRST_TO_KEEP_COUNTERS = (4, 5, 0)  # Earlier releases restart them with each co
 # A counter that starts below this is due for a new session before it reaches the direction bit.
 MAX_FIRST_COUNTER = (1 << 31) - REKEY_AFTER - 8
 
-_MAX_EARLIER_SESSIONS = 32
+_MAX_EARLIER_SESSIONS = 4096  # With a low `rekey_after`, one frame can wait through many.
 # When an endpoint closes, the peer has one frame in flight at most. The SDK may seal a second, as
 # it can take our reject for an ack.
 _MAX_UNSEEN = 2
@@ -35,7 +36,7 @@ class Counters:
         self.sent = 0
         self.received = 0
         # A frame that is in flight when the session changes is resent as it was.
-        self.earlier: list[_Earlier] = []
+        self.earlier: deque[_Earlier] = deque(maxlen=_MAX_EARLIER_SESSIONS)
 
     def set(self, sent: int, received: int) -> None:
         self.sent, self.received = sent, received
@@ -69,7 +70,7 @@ class Encryption:
         data = self.session.unseal(counters.endpoint, counters.received, control, sealed)
         restarts = self._restarts
         if data is None:
-            for earlier in counters.earlier:
+            for earlier in reversed(counters.earlier):
                 data = earlier.session.unseal(counters.endpoint, earlier.received, control, sealed)
                 if data is not None:
                     restarts = earlier.restarts
@@ -92,7 +93,6 @@ class Encryption:
         if self.session is not None:
             for counters in self._counters.values():
                 counters.earlier.append(_Earlier(self.session, counters.received, self._restarts))
-                del counters.earlier[:-_MAX_EARLIER_SESSIONS]
         self.session = session
         self.due = False
 

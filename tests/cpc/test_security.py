@@ -193,17 +193,18 @@ def test_a_frame_lost_at_closing_does_not_lend_its_nonce_to_the_next(release):
 
 
 @pytest.mark.parametrize("protocol", [5, 6])
-def test_a_frame_sealed_before_a_rekey_arrives_after_it(protocol):
+@pytest.mark.parametrize("rekeys", [1, 50])
+def test_a_frame_sealed_before_a_rekey_arrives_after_it(protocol, rekeys):
     pair = encrypted(protocol, rekey_after=32, endpoints=(5, ECHO)).start().connect()
     pair.primary.pause(5)
     for message in (b"old key", b"new key"):
         pair.secondary.send(5, message, pair.now)
     wire = tapped(pair)
-    for _ in range(40):
-        pair.primary.send(ECHO, b"x", pair.now)
-    while pair.primary.queued(ECHO):
-        pair.step()
-    assert sessions_in(wire) == 1
+    while sessions_in(wire) < rekeys:
+        for _ in range(32):
+            pair.primary.send(ECHO, b"x", pair.now)
+        while pair.primary.queued(ECHO):
+            pair.step()
     pair.primary.resume(5)
     pair.settle()
     assert pair.messages(pair.primary, 5) == [b"old key", b"new key"]
