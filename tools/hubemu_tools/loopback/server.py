@@ -1,0 +1,60 @@
+"""Listens at once, and loads the HTTP stack only when the first client comes."""
+
+import select
+import socket
+import threading
+from concurrent.futures import Future
+from typing import TYPE_CHECKING, Self
+
+from hubemu.lan.listen import listen
+
+if TYPE_CHECKING:
+    import uvicorn
+    from starlette.types import ASGIApp
+
+_STOP_PATIENCE_SECONDS = 2
+
+
+class LoopbackServer:
+    """It serves from a thread of its own, so a subclass calls this `__init__` last."""
+
+    def __init__(self, name: str, port: int = 0) -> None:
+        self._listener = listen("127.0.0.1", port)
+        self.port: int = self._listener.getsockname()[1]
+        self._stop_heard, self._stop_told = socket.socketpair()
+        self._server: uvicorn.Server | None = None
+        self._stopping: Future[None] = Future()
+        self._thread = threading.Thread(target=self._serve, name=f"hubemu {name}", daemon=True)
+        self._thread.start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._stopping.done():
+            return
+        self._stopping.set_result(None)
+        if self._server is not None:
+            self._server.should_exit = True
+        self._stop_told.close()
+        self._thread.join(_STOP_PATIENCE_SECONDS)
+        self._listener.close()
+        self._stop_heard.close()
+
+    def _app(self, stopping: Future[None]) -> "ASGIApp":
+        raise NotImplementedError
+
+    def _serve(self) -> None:
+        select.select([self._listener, self._stop_heard], [], [])
+        if self._stopping.done():
+            return
+        import uvicorn
+
+        app = self._app(self._stopping)
+        config = uvicorn.Config(app, lifespan="off", ws="none", log_config=None, access_log=False)
+        self._server = uvicorn.Server(config)
+        if not self._stopping.done():
+            self._server.run([self._listener])
