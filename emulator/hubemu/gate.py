@@ -17,8 +17,9 @@ _RETRY_SECONDS = 0.005
 
 
 class Gate:
-    def __init__(self, clock: Clock, loop: LoopThread, running: bool) -> None:
+    def __init__(self, clock: Clock, loop: LoopThread, running: bool, noun: str = "hub") -> None:
         self.running = running
+        self._noun = noun
         self._clock = clock
         self._loop = loop
         self._lock = threading.RLock()
@@ -91,12 +92,12 @@ class Gate:
         with self._lock:
             failure, self._failure = self._failure, None
         if failure is not None:
-            raise HubError(f"The hub failed in the background: {failure!r}") from failure
+            raise HubError(f"The {self._noun} failed in the background: {failure!r}") from failure
 
     def _refuse_users(self) -> None:
         if not self._loop.is_current():
             self.raise_failure()
-            raise HubError("This hub is closed.")
+            raise HubError(f"This {self._noun} is closed.")
 
     def _plan_wake(self) -> None:
         deadline = self._clock.next_deadline()

@@ -8,7 +8,6 @@ from functools import cached_property
 from ipaddress import ip_address
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from .core import refuse_if_real
 from .device import Device
 from .errors import HomeError, HubError, SnapshotError
 from .esp32.loader import given_image
@@ -16,6 +15,7 @@ from .esp32.resets import SOFTWARE
 from .esp32.settings import McpSupport, Settings
 from .esp32.watchdog import DEFAULT_SECONDS, limited_to
 from .home.description import HomeSource
+from .house_core import refuse_if_real
 from .hub_console import HubConsole, expecting_crash, recent_crashes
 from .identity import KEY_VARIABLE
 from .keeper import FilePath, Keeper, trust_for
@@ -31,11 +31,14 @@ from .stored_hub import StoredHub
 from .world import World
 
 if TYPE_CHECKING:
+    from .ble_hub import HubBle
     from .esp32.crash import Crash
     from .faults import Fault, Faults
+    from .lan.server import Client
     from .serial_port.port import SerialPort
     from .snapshot import Snapshot, SnapshotSource
     from .trace import Effect, Trace
+    from .uplink import Uplink
     from .zigbee_hub import HubZigbee
 
 
@@ -84,7 +87,8 @@ class Hub:
         matter_attestation: FilePath | None = None,
         radio: FilePath | None = None,
         radio_baud: int | None = None,
-        radio_rtscts: bool = False,
+        radio_rtscts: bool | None = None,
+        radio_channel: int | None = None,
     ) -> None:
         if clock not in ("running", "frozen"):
             raise HubError(f"clock is 'running' or 'frozen', not {clock!r}")
@@ -101,6 +105,9 @@ class Hub:
             refuse_if_real(is_real, "be frozen")
         if radio is not None and ezsp_version is not None:
             raise HubError("A real radio has its own EZSP version. Leave that option out.")
+        board = (radio_baud, radio_rtscts, radio_channel)
+        if radio is None and board != (None, None, None):
+            raise HubError("radio_baud, radio_rtscts and radio_channel need a radio.")
         if matter_interface is not None:
             from .matter.network.udp import UdpNetwork, check_interface
 
@@ -121,7 +128,7 @@ class Hub:
             if radio is not None:
                 from .real_radio.port import RadioPort
 
-                self.radio = stack.enter_context(RadioPort(radio, radio_baud, radio_rtscts, loop))
+                self.radio = stack.enter_context(RadioPort(radio, *board, loop))
             listener = listen(host, port)
             with ExitStack() as until_served:
                 until_served.enter_context(listener)
@@ -230,6 +237,15 @@ class Hub:
         self.save()
         return device
 
+    def unbox_device(self, /, **keys: Any) -> Device:
+        """As `add_device`, but the Matter device waits to be paired with its `setup_code`."""
+        from . import home_edits
+
+        with self._core.changing():
+            device = self._handle(home_edits.unbox(self._core, keys))
+        self.save()
+        return device
+
     def move_device(self, device: Device | str, room: str | None) -> None:
         from . import home_edits
 
@@ -292,15 +308,41 @@ class Hub:
 
         return HubZigbee(self._core, self.save)
 
+    @cached_property
+    def uplink(self) -> "Uplink":
+        """What the vendor's cloud knows of the hub, and has it do."""
+        from .uplink import Uplink
+
+        return Uplink(self._core, self._faults, self.save)
+
+    @cached_property
+    def ble(self) -> "HubBle":
+        """Real Bluetooth sensors, as their owner's app adds them."""
+        from .ble_hub import HubBle
+
+        return HubBle(self._core, self.save)
+
     def call(self, tool: str, /, **arguments: Any) -> dict[str, Any]:
         """The decoded result of an MCP tool. Raises `ToolError` if the hub refuses."""
         with self._core.entered():
             return self._lan.call(tool, arguments)
 
     def peek(self, tool: str, /, **arguments: Any) -> dict[str, Any]:
-        """As `call`, but no LAN fault acts on it and the trace does not show it."""
-        with self._core.entered():
+        """As `call`, but no LAN fault acts on it, and neither trace nor heap shows it."""
+        with self._core.entered(), self._world.esp32.board.heap.unmeasured():
             return self._lan.client.call(tool, arguments)
+
+    @property
+    def tools(self) -> list[dict[str, Any]]:
+        """What `tools/list` gives, asked for as quietly as by `peek`."""
+        with self._core.entered(), self._world.esp32.board.heap.unmeasured():
+            return self._lan.client.list_tools()
+
+    @property
+    def clients(self) -> "list[Client]":
+        """Those that are connected to the LAN API, oldest first."""
+        self._core.refuse_if_inside()
+        return self._core.loop.call(self._lan.server.clients)
 
     def new_effect(self) -> dict[str, str]:
         """`epoch` and `effectId` for one action, valid for 30 seconds of hub time."""
@@ -334,6 +376,11 @@ class Hub:
     @property
     def frozen(self) -> bool:
         return not self._core.gate.running
+
+    @property
+    def keeps_real_time(self) -> bool:
+        """With a real radio or network, time can be neither frozen nor moved."""
+        return self._core.on_real_network
 
     def freeze(self) -> None:
         self._core.run_clock(False)

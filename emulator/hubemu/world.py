@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from random import Random
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from hubemu_cpc import CpcError
 
@@ -97,6 +97,9 @@ class World:
 
     def has_radio(self) -> bool:
         return self.esp32.board.zigbee.ezsp.up
+
+    def listed_endpoints(self, device_id: str) -> list[dict[str, Any]]:
+        return self.esp32.firmware.endpoints(device_id)
 
     def is_in_reach(self, entry: DeviceEntry) -> bool:
         return self.uart.outside is None or not _needs_radio(entry)

@@ -5,10 +5,11 @@ from copy import deepcopy
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .clock import SECOND
-from .core import Core, microseconds
+from .core import Core
 from .errors import HubError
 from .home.description import checked_name, room_in
 from .house import Fixture, room_record
+from .house_core import microseconds
 from .matter_hub import paired_id
 from .spelling import shown
 from .strays import reset_zigbee_stray

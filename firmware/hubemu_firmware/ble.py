@@ -1,4 +1,7 @@
-"""Pairs the Bluetooth sensors that the owner listed, and turns their adverts into observations."""
+"""Pairs the Bluetooth sensors that the owner listed, and turns their adverts into observations.
+
+The record of a real sensor, which no home lists, is marked `unlisted`.
+"""
 
 from .board import LOG_INFO
 from .bthome import PACKET_ID, PROBLEM, objects_in, values_in
@@ -34,7 +37,7 @@ class BleDriver:
         addresses = {record["deviceId"]: record["address"] for record in records}
         self._expected = {}
         for device in self._app.inventory.all(BLE):
-            if addresses.get(device.id) != device.address:
+            if "unlisted" not in device.record and addresses.get(device.id) != device.address:
                 self._drop(device)
 
     def enlist(self, record: "Plain") -> None:
@@ -50,13 +53,12 @@ class BleDriver:
             self.start()
 
     def relocate(self, record: "Plain") -> None:
-        inventory = self._app.inventory
-        for device in inventory.at(BLE, record["address"]):
-            inventory.store(in_room_of(device.record, record))
+        for device in self._paired(record):
+            self._app.inventory.store(in_room_of(device.record, record))
 
     def delist(self, record: "Plain") -> None:
         self._expected.pop(record["address"], None)
-        for device in self._app.inventory.at(BLE, record["address"]):
+        for device in self._paired(record):
             self._drop(device)
             self._app.observations.stop_timing(device)
         self.invite()
@@ -64,9 +66,13 @@ class BleDriver:
     def hear(self, address: str, advert: bytes) -> None:
         paired = self._app.inventory.at(BLE, address)
         objects = objects_in(advert) if paired or address in self._expected else None
-        if objects is not None:
-            values = values_in(objects)
-            device = self._learn(paired[0], values) if paired else self._pair(address, values)
+        if objects is None:
+            return
+        values = values_in(objects)
+        devices = [self._learn(each, values) for each in paired]
+        if address in self._expected:
+            devices.append(self._pair(address, values))
+        for device in devices:
             if device is not None:
                 is_copy = PACKET_ID in objects and self._last_heard.get(device.id) == advert
                 self._last_heard[device.id] = advert
@@ -88,6 +94,11 @@ class BleDriver:
 
     def resume(self, retained: "Plain") -> None:
         self._last_heard = retained
+
+    def _paired(self, record: "Plain") -> "list[Device]":
+        """A served radio's sensor has the address of its twin in the hub's own house."""
+        devices = self._app.inventory.at(BLE, record["address"])
+        return [each for each in devices if each.id == record["deviceId"]]
 
     def _pair(self, address: str, values: "dict[Field, Any]") -> "Device | None":
         record = self._expected.pop(address)

@@ -5,6 +5,7 @@ from .capabilities import CAPABILITIES
 from .dispatcher import LEGACY_METHODS, LEGACY_VERSIONS, MODERN_METHODS, MODERN_VERSION
 from .limits import MAX_REQUEST_BYTES, MAX_RESPONSE_BYTES
 from .tools import TOOLS
+from .zigbee_paths import ways_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,7 +19,16 @@ def tools() -> "list[Plain]":
 
 
 def paths() -> "Plain":
-    return {"capabilities": [capability.definition() for capability in CAPABILITIES]}
+    rows = [capability.definition() for capability in CAPABILITIES]
+    for capability, row in zip(CAPABILITIES, rows):
+        by_key = {each["key"]: each["zigbee"] for each in row["fields"]}
+        for field in capability.fields:
+            others = [way for way in ways_of(field.zigbee) if way.name]
+            if others:
+                by_key[field.key]["alternatives"] = [
+                    way.path.definition() | {"name": way.name} for way in others
+                ]
+    return {"capabilities": rows}
 
 
 def contract(json: "Json", source_sha256: str, legacy: bool) -> "Plain":

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from hubemu.framing.framings import HdlcLite
 from hubemu.served_radio import ServedRadio
 from hubemu_tools.cpc.decoding.bluetooth import decode_hci
-from hubemu_tools.cpc.framings import HdlcLite
 from tests.interop import peers
 from tests.tools.cpc.samples import (
     EZSP_13,

@@ -10,6 +10,7 @@ from hubemu.home.kinds import KINDS
 from hubemu.served_radio import ServedRadio
 from tests.emulator import test_devices, test_radio
 from tests.emulator.zigbee_host.conftest import _own_binding_keys  # noqa: F401
+from tests.emulator.zigbee_host.old_radio import OldSecondary
 from tests.emulator.zigbee_host.rig import Rig, handle, home_of, listed, rig_of, until
 from tests.interop.test_zigbee_bellows import SETTINGS, pair, zigpy  # noqa: F401
 from tests.support import act, belief, freshness, truth
@@ -80,7 +81,10 @@ def test_noise_on_the_uart_loses_and_repeats_no_command(hub, lamp):
     test_radio.test_noise_on_the_uart_loses_and_repeats_no_command(hub, lamp, seed=1)
 
 
-def test_a_network_that_zigpy_formed_is_adopted_with_its_devices(zigpy, tmp_path):  # noqa: F811
+@pytest.mark.parametrize("protocol", [4, 6])
+def test_a_network_that_zigpy_formed_is_adopted(zigpy, tmp_path, monkeypatch, protocol):  # noqa: F811
+    if protocol == 4:
+        monkeypatch.setattr("hubemu.mg24.chip.Secondary", OldSecondary)
     with ServedRadio(home_of("light"), ezsp_version=14) as radio:
         with bridged(radio.port, tmp_path) as bridge:
             port = bridge.ready["endpoints"]["zigbee"]["serial"]
@@ -89,6 +93,7 @@ def test_a_network_that_zigpy_formed_is_adopted_with_its_devices(zigpy, tmp_path
             zigpy("stop")
         with Hub(radio=radio.port) as hub:
             rig = Rig(radio, hub)
+            assert f"CPC protocol {protocol}" in hub.radio.notices[0]
             assert hub.zigbee.network[1:3] == (SETTINGS["channel"], SETTINGS["pan_id"])
             radio.device("light").set("light", power=True)
             rig.settle()
@@ -108,7 +113,9 @@ def test_the_commands_as_a_user_types_them(radio, tmp_path, monkeypatch):
             return finish(process)
 
     monkeypatch.setenv("HUBEMU_STATE", str(tmp_path / "hub"))
-    (tmp_path / "home.yaml").write_text("devices: [{name: Lamp, kind: light}]")
+    (tmp_path / "home.yaml").write_text(
+        "devices: [{name: Lamp, kind: light}, {name: Sink, kind: leak, via: ble}]"
+    )
     security = ["--security", "unbound"] if radio[1] else []
     serve = ["cpc", "serve", tmp_path / "home.yaml", "--ezsp-version", radio[0], "--baud", 460800]
     with start(*serve, *security, "--json") as served:
@@ -126,4 +133,8 @@ def test_the_commands_as_a_user_types_them(radio, tmp_path, monkeypatch):
             assert hubctl("act", "Desk", "light.brightness=37").status == 0
             until(lambda: "37" in hubctl("devices").out)
             assert hubctl("zigbee", "remove", "Desk").out.startswith("Removed Desk")
+            [heard] = until(lambda: hubctl("ble", "scan", "--seconds", 0.5, "--json").json())
+            assert hubctl("ble", "add", heard["address"], "Sink").out.startswith("Added Sink")
+            assert "sensor.leak.wet" in hubctl("devices").out
+            assert hubctl("ble", "remove", "Sink").out.startswith("Removed Sink")
             assert "real radio" in hubctl("clock", "advance", "1").complaint()

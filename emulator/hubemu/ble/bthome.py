@@ -7,6 +7,8 @@ from ..home.bodies import Body
 _FLAGS = b"\x02\x01\x06"  # Discoverable, and LE only.
 _SERVICE_DATA = b"\x16\xd2\xfc"
 _VERSION_2 = 0x40
+_VERSION_AND_ENCRYPTION = 0xE1
+_NAMES = (b"\x08", b"\x09")  # Shortened, and complete.
 _PACKET_ID = 0x00
 _PROBLEM = 0x26
 _BUTTON = 0x3A
@@ -57,6 +59,18 @@ def objects_of(body: Body, gesture: str | None = None) -> bytes:
 def advert(packet_id: int, objects: bytes) -> bytes:
     element = _SERVICE_DATA + bytes((_VERSION_2, _PACKET_ID, packet_id)) + objects
     return _FLAGS + bytes((len(element),)) + element
+
+
+def described(data: bytes) -> tuple[str, bool] | None:
+    """Of anyone's BTHome advert: its name, and whether it is version 2 and not encrypted."""
+    name, info, at = "", None, 0
+    while at < len(data) and data[at]:
+        element, at = data[at + 1 : at + 1 + data[at]], at + 1 + data[at]
+        if element[:1] in _NAMES:
+            name = element[1:].decode(errors="replace")
+        elif element.startswith(_SERVICE_DATA) and element != _SERVICE_DATA:
+            info = element[len(_SERVICE_DATA)]
+    return None if info is None else (name, info & _VERSION_AND_ENCRYPTION == _VERSION_2)
 
 
 def packet_id_in(data: bytes) -> int | None:

@@ -35,8 +35,9 @@ class BleHost:
         self, clock: Clock, radio: Radio, log: Log, firmware: Callable[[], "Firmware"]
     ) -> None:
         self.wanted: bool | None = None  # Firmware from before `Board.ble` never says.
-        self._connected = False
+        self.is_connected = False
         self._commands: list[bytes] = []  # The first is waiting for its answer.
+        self._listeners: list[Callable[[hci.Advert], None]] = []
         self._trouble = ""
         self._radio = radio
         self._log = log
@@ -46,16 +47,26 @@ class BleHost:
 
     def scan(self, on: bool) -> None:
         was_on, self.wanted = self.wanted, on
-        if self._connected and (on or was_on):
+        if self.is_connected and (on or was_on):
             self._run()
 
+    def listen(self, listener: Callable[[hci.Advert], None], on: bool) -> None:
+        """For the owner's search, which hears every advert, whatever the firmware wants."""
+        (self._listeners.append if on else self._listeners.remove)(listener)
+        if self.is_connected and (on or not self._is_needed):
+            self._run()
+
+    @property
+    def _is_needed(self) -> bool:
+        return bool(self.wanted or self._listeners)
+
     def connected(self) -> None:
-        self._connected, self._commands = True, []
-        if self.wanted:
+        self.is_connected, self._commands = True, []
+        if self._is_needed:
             self._run()
 
     def disconnected(self) -> None:
-        self._connected, self._commands = False, []
+        self.is_connected, self._commands = False, []
         self._timers.clear()
 
     close = disconnected
@@ -63,24 +74,27 @@ class BleHost:
     def receive(self, data: bytes) -> None:
         code, parameters = hci.event_in(data) or (0, b"")
         if code == hci.LE_META:
-            for advert in hci.adverts_in(parameters) if self.wanted else ():
-                self._firmware().ble_advert(*advert)
-        elif code == hci.HARDWARE_ERROR and self.wanted:
+            for advert in hci.adverts_in(parameters):
+                for listener in self._listeners:
+                    listener(advert)
+                if self.wanted:
+                    self._firmware().ble_advert(*advert)
+        elif code == hci.HARDWARE_ERROR and self._is_needed:
             self._fail("The controller reports a hardware error")
         elif answer := hci.answer_in(code, parameters):
             self._answered(*answer)
 
     def save(self) -> dict[str, Any]:
-        return {"wanted": self.wanted, "connected": self._connected, "commands": self._commands}
+        return {"wanted": self.wanted, "connected": self.is_connected, "commands": self._commands}
 
     def restore(self, saved: dict[str, Any]) -> None:
-        self.wanted, self._connected = saved["wanted"], saved["connected"]
+        self.wanted, self.is_connected = saved["wanted"], saved["connected"]
         self._commands = saved["commands"]
 
     def _run(self) -> None:
         """A controller need not take a command before it has answered the last."""
         under_way = self._commands[:1]
-        self._commands = [*under_way, *(_START if self.wanted else (_STOP,))]
+        self._commands = [*under_way, *(_START if self._is_needed else (_STOP,))]
         if not under_way:
             self._send_next()
 
@@ -100,13 +114,13 @@ class BleHost:
         else:
             self._timers.clear()
             self._trouble = ""
-            self._log(LOG_INFO, "ble", "Scanning" if self.wanted else "Not scanning")
+            self._log(LOG_INFO, "ble", "Scanning" if self._is_needed else "Not scanning")
 
     def _start_again(self) -> None:
         if self._commands:
             self._fail("The controller does not answer")
         self._timers.clear()
-        if self.wanted:
+        if self._is_needed:
             self._run()
 
     def _fail(self, trouble: str) -> None:

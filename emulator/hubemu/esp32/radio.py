@@ -36,6 +36,7 @@ class EndpointUser(Protocol):
 
 class Radio:
     is_real = False
+    new_channel: int | None = None  # Its owner's choice, for a Zigbee network that is yet to be.
 
     def __init__(self, clock: Clock, uart: Uart, log: Log, primary: Primary) -> None:
         self.users: dict[int, EndpointUser] = {}

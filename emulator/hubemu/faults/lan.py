@@ -15,7 +15,7 @@ from .scene import Scene
 
 def check(scene: Scene) -> None:
     if scene.options.get("tool") is not None:
-        tools = [tool["name"] for tool in scene.world.esp32.image.tools()]
+        tools = [tool["name"] for tool in scene.esp32.image.tools()]
         scene.options["tool"] = choose("tool", scene.options["tool"], tools)
 
 

@@ -13,7 +13,10 @@ from .table import USUAL_REPEAT_SECONDS, Row
 
 if TYPE_CHECKING:
     from ..core import Core
+    from ..esp32.chip import Esp32
     from ..house import Fixture
+    from ..house_core import HouseCore
+    from ..lan_port import LanPort
 
 _WHILE_SETTLING = 100 * MS
 
@@ -23,7 +26,7 @@ Action = Callable[[], object]
 class Scene:
     def __init__(
         self,
-        core: "Core",
+        core: "HouseCore",
         timers: Timers,
         row: Row,
         target: "Fixture | None",
@@ -40,11 +43,11 @@ class Scene:
         self.seconds = seconds
         self.count = count
         self.gate = core.gate
-        self.lan = core.lan
         self.world = core.world
         self.clock = core.world.clock
         self.active = True
         self.hits = 0
+        self._core = core
         self._timers = timers
         self._next: Hashable = None
         self._undo: list[Action] = []
@@ -53,6 +56,14 @@ class Scene:
     def fixture(self) -> "Fixture":
         assert self.target is not None
         return self.target
+
+    @property
+    def lan(self) -> "LanPort":
+        return self._hub().lan
+
+    @property
+    def esp32(self) -> "Esp32":
+        return self._hub().world.esp32
 
     def begin(self, stage: Callable[["Scene"], None]) -> None:
         self.note("began")
@@ -127,3 +138,9 @@ class Scene:
         self.repeat(every or USUAL_REPEAT_SECONDS, noted)
         if every is None and self.seconds is None and self.count is None:
             self.end()
+
+    def _hub(self) -> "Core":
+        from ..core import Core
+
+        assert isinstance(self._core, Core), "A served radio refuses the faults of a hub."
+        return self._core

@@ -1,1 +1,1 @@
-"""The hub on a real board, in place of the emulated MG24. A hub without one loads none of this."""
+"""Finding a real board, and the hub on it. A hub without one loads none of this."""

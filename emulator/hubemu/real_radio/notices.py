@@ -1,5 +1,7 @@
 """What a hub on a board tells its user at the start: what it found, and what it cannot do."""
 
+from collections.abc import Iterator
+
 from ..ble import hci
 from ..thread import spinel
 from ..world import World
@@ -10,7 +12,7 @@ _BRIDGE = "`hubctl cpc bridge`"
 
 
 def notices(port: str, radio: RealRadio, world: World) -> list[str]:
-    lines = [_link(port, radio), zigbee_lack(radio) or _network(world)]
+    lines = [_link(port, radio), zigbee_lack(radio) or _network(world), *_surprises(radio, world)]
     if spinel.CPC_ENDPOINT in radio.offered:
         lines.append(
             "No Thread: endpoint 12 of a board is a raw radio, and the hub leaves it alone. Offer"
@@ -54,3 +56,16 @@ def _network(world: World) -> str:
     if network.is_new:
         return f"The radio was blank, so the hub formed a Zigbee network: {where}."
     return f"Adopted the radio's Zigbee network: {where}. Its devices are learnt as they speak."
+
+
+def _surprises(radio: RealRadio, world: World) -> Iterator[str]:
+    host = world.esp32.board.zigbee
+    if (network := host.ezsp.network) is None:
+        return
+    if radio.new_channel not in (None, network.channel):
+        yield f"Channel {radio.new_channel} is not used: a network that exists stays where it is."
+    if away := len(host.addresses.elsewhere()):
+        yield (
+            f"This board's network is not that of {away} of the hub's real Zigbee devices. They"
+            " are kept, and work again with their own board."
+        )

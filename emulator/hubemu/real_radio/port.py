@@ -6,11 +6,10 @@ from collections.abc import Callable, Coroutine
 from functools import partial
 from typing import Any, Self
 
-from hubemu_cpc import MAX_PAYLOAD, Cause, Primary
+from hubemu_cpc import Cause
 from hubemu_cpc.aio import CpcPortError, SerialLine
 
 from .. import radio_trouble
-from ..binding_keys import stored_keys
 from ..clock import SECOND, Clock
 from ..core import Core
 from ..errors import HubError
@@ -19,10 +18,11 @@ from ..link import TO_HUB
 from ..loop import LoopThread
 from ..spelling import shown
 from ..uart import Uart
+from ..zigbee.ezsp import CHANNELS
 from .link import RealRadio
 from .notices import notices, zigbee_lack
+from .search import find_cpc, primaries_for
 
-_USUAL_BAUD = 115_200
 _START_PATIENCE = 45 * SECOND
 _SETTLING_TIME = 2 * SECOND
 _TRIES_AT_START = 3
@@ -41,17 +41,29 @@ class RadioPort:
     Each of `on_news` gets a line when the link is lost or back. It runs inside the hub.
     """
 
-    def __init__(self, port: object, baud: int | None, rtscts: bool, loop: LoopThread) -> None:
+    def __init__(
+        self,
+        port: object,
+        baud: int | None,
+        rtscts: bool | None,
+        channel: int | None,
+        loop: LoopThread,
+    ) -> None:
         port = os.fspath(port) if isinstance(port, os.PathLike) else port
         if not isinstance(port, str) or not port:
             raise HubError(f"radio is a serial port or socket://HOST:PORT, not {shown(port)}.")
         if baud is not None and (type(baud) is not int or baud <= 0):
             raise HubError(f"radio_baud is a whole number of bits a second, not {shown(baud)}.")
+        if channel is not None and (type(channel) is not int or channel not in CHANNELS):
+            raise HubError(f"radio_channel is from 11 to 26, not {shown(channel)}.")
+        found = find_cpc(port, baud, rtscts)
         self.port = port
+        self._channel = channel
+        self._warnings = found.warnings
         self.notices: list[str] = []
         self.trouble: str | None = None
         self.on_news: list[Callable[[str], None]] = []
-        self._keys = stored_keys(port)
+        self._new_primary = primaries_for(port, found)
         self._loop = loop
         self._core: Core | None = None
         self._radio: RealRadio | None = None
@@ -59,8 +71,8 @@ class RadioPort:
         self._line = SerialLine(
             port,
             self._receive,
-            baudrate=baud or _USUAL_BAUD,
-            rtscts=rtscts,
+            baudrate=found.baud,
+            rtscts=found.rtscts,
             on_lost=lambda reason: self._tell_radio(lambda radio: radio.lose_port(reason)),
             on_reopened=lambda: self._tell_radio(RealRadio.restart),
         )
@@ -79,9 +91,10 @@ class RadioPort:
         self._wait_for(self._line.close())
 
     def radio(self, clock: Clock, uart: Uart, log: Log) -> RealRadio:
-        """For one boot of the hub. It uses a stored binding key, and never binds."""
-        primary = Primary(rx_capability=MAX_PAYLOAD, keys=self._keys, keep_alive_us=SECOND)
+        """For one boot of the hub."""
+        primary = self._new_primary()
         self._radio = RealRadio(clock, uart, log, primary, self._came_up, self._went_down)
+        self._radio.new_channel = self._channel
         return self._radio
 
     def write(self, data: bytes) -> None:
@@ -98,7 +111,7 @@ class RadioPort:
         def is_decided() -> bool:
             radio, esp32 = self._radio, core.world.esp32
             if radio is not None and radio.is_up and not self.notices:
-                self.notices = notices(self.port, radio, core.world)
+                self.notices = [*notices(self.port, radio, core.world), *self._warnings]
             return bool(self.notices) or self._tries_left <= 0 or not esp32.running
 
         self._core = core

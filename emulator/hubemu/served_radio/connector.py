@@ -8,8 +8,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from ..core import Core
 from ..errors import HubError
+from ..house_core import HouseCore
 from ..link import FROM_HUB, TO_HUB
 from ..serial_port.listener import Listener
 from ..serial_port.wire import SocketWire, Wire
@@ -24,7 +24,9 @@ _UNNAMED_BITRATE = 250_000
 class Connector:
     """`plug_in` and `unplug` are for the loop's thread. `port` is what a host opens."""
 
-    def __init__(self, core: Core, world: RadioWorld, tcp: str | None, link: Path | None) -> None:
+    def __init__(
+        self, core: HouseCore, world: RadioWorld, tcp: str | None, link: Path | None
+    ) -> None:
         if tcp is None and sys.platform == "win32":
             raise HubError("This system has no ptys. Ask for a serial port on TCP: tcp://:0.")
         if tcp is not None and link is not None:
@@ -68,6 +70,7 @@ class Connector:
         self._drop_wire()
 
     def _open_pty(self) -> None:
+        assert sys.platform != "win32"
         from ..serial_port.pty_wire import PtyWire
 
         # The number of a pty that has gone may be given to this one.

@@ -9,11 +9,13 @@ from typing import Any, Self
 from hubemu_cpc import KEY_SIZE, RESET_POWER_ON, CpcUsageError
 
 from ..device import Device
-from ..errors import HubError
+from ..device_parts import find_device
+from ..errors import HomeError, HubError
 from ..esp32.settings import Settings
 from ..faults import FAULTS, Fault, Faults
 from ..home.description import HomeSource, as_document, load_home
 from ..house import Saved
+from ..house_core import HouseCore
 from ..link import Link
 from ..loop import shared_loop
 from ..mg24.build import IMAGES, Build
@@ -21,7 +23,7 @@ from ..spelling import choose, shown
 from ..uart import LONGEST_MESSAGE
 from .connector import Connector
 from .folder import FILE, RadioFolder
-from .world import RadioCore, RadioWorld, unboxed
+from .world import RadioWorld, unboxed
 
 IMAGE_NAMES = [*IMAGES, "none"]
 FAULT_NAMES = [name for name, row in FAULTS.items() if row.layer in ("radio", "device")]
@@ -86,8 +88,9 @@ class ServedRadio:
                 self._folder.claim()
                 stack.callback(self._folder.release)
             self._world = world = self._build_world(home, build, settings.ezsp_version, delivered)
-            self._core = core = RadioCore(world, shared_loop(), Random(seed))
-            stack.callback(core.stop)
+            self._core = core = HouseCore(world, shared_loop(), Random(seed), True, "radio")
+            stack.callback(world.house.close)
+            stack.callback(core.loop.call, core.gate.close)
             self._faults = Faults(core)
             link_path = None if link is None else Path(link).expanduser().absolute()
             self._connector = Connector(core, world, serial, link_path)
@@ -164,10 +167,11 @@ class ServedRadio:
 
     def device(self, name_or_id: str) -> Device:
         house = self._world.house
-        ids = house.ids_by_name
-        if name_or_id in house.by_id and name_or_id not in ids:
+        if not isinstance(name_or_id, str):
+            raise HomeError(f"A device is given by its name or ID, not {shown(name_or_id)}.")
+        if name_or_id in house.by_id and name_or_id not in house.ids_by_name:
             return Device(self._core, name_or_id)
-        return Device(self._core, ids[choose("device", name_or_id, ids)])
+        return find_device(self.devices, name_or_id)
 
     def fault(
         self,

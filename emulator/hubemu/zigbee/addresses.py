@@ -30,6 +30,10 @@ class Addresses:
         node = self.nodes.get(address)
         return node is not None and self._storage.get(self._name(node)) == eui64(address)
 
+    def elsewhere(self) -> set[str]:
+        """The real devices that are only known on other networks."""
+        return set(real_addresses(self._storage).values()) - self.nodes.keys()
+
     def learn(self, address: str, node: int, lasting: bool) -> bool:
         """False if there is no room to store it. Whoever had this short address loses it."""
         # Stored first, or a power cut during a rejoin would lose the device.

@@ -53,6 +53,7 @@ class EzspHost:
         self._user = user
         self._timers = clock.timers("ezsp host", self._on_timer)
         self._sequence = 0
+        self._is_greeted = True
         self._startup: Startup | None = None
         # The first of these has been sent.
         self._commands: deque[tuple[str, Fields, OnResponse | None]] = deque()
@@ -84,7 +85,10 @@ class EzspHost:
                 f" {LONGEST_COMMAND}"
             )
         else:
-            self._startup = startup = Startup(self.codec, self._radio.is_real)
+            self._is_greeted = False
+            self._startup = startup = Startup(
+                self.codec, self._radio.is_real, self._radio.new_channel
+            )
             self._run(startup, startup.run(), None)
 
     def disconnected(self) -> None:
@@ -95,7 +99,7 @@ class EzspHost:
 
     def receive(self, data: bytes) -> None:
         try:
-            if self._commands and self._commands[0][0] == "version":
+            if not self._is_greeted:
                 fields = self.codec.decode_first(data)
                 sequence, control, name = data[0], data[1], "version"
             else:
@@ -109,6 +113,8 @@ class EzspHost:
         elif name.endswith("Handler"):
             if self.up:
                 self._user.callback(name, fields)
+            elif self._startup is not None and self._startup.is_scanning:
+                self._on_scan(self._startup, name, fields)
         elif self._commands and sequence == self._sequence:
             self._on_response(name, fields)
 
@@ -134,7 +140,7 @@ class EzspHost:
     def _send_first(self) -> None:
         name, fields, _ = self._commands[0]
         self._sequence = (self._sequence + 1) % 256
-        if name == "version":
+        if not self._is_greeted:
             frame = self.codec.encode_first(self._sequence, ezsp.COMMAND, fields)
         else:
             frame = self.codec.encode(self._sequence, ezsp.COMMAND, name, fields)
@@ -144,6 +150,7 @@ class EzspHost:
     def _on_response(self, name: str, fields: Fields) -> None:
         asked, _, on_response = self._commands.popleft()
         self._timers.cancel("response")
+        self._is_greeted = True  # Only the first exchange after a reset has the short header.
         if name == "invalidCommand":
             fields = {"status": self.codec.status.invalid_call}
         elif name != asked:
@@ -162,6 +169,18 @@ class EzspHost:
             self._startup = None
         elif status == self.codec.status.network_down and self.up:
             self._radio.fail("the Zigbee network went down")
+        elif status == self.codec.status.channel_changed and self.up:
+            self.call("getNetworkParameters", {}, self._take_channel)
+
+    def _take_channel(self, parameters: Fields) -> None:
+        if self.network is not None and parameters["status"] == self.codec.status.ok:
+            self.network = self.network._replace(channel=parameters["channel"])
+
+    def _on_scan(self, startup: Startup, name: str, fields: Fields) -> None:
+        if name == "energyScanResultHandler":
+            startup.energy[fields["channel"]] = fields["rssi"]
+        elif name == "scanCompleteHandler" and fields["status"] == self.codec.status.ok:
+            self._run(startup, startup.form_network(), None)
 
     def _take_network(self, startup: Startup) -> Script:
         self.network = startup.network_in((yield "getNetworkParameters", {}))
@@ -177,6 +196,8 @@ class EzspHost:
             # CPC notices a dead line only when something is sent.
             self._timers.set(name, _KEEPALIVE_EVERY, background=True)
             self.call("nop", {})
+        elif name == "network" and self._startup is not None and self._startup.is_scanning:
+            self._run(self._startup, self._startup.form_network(), None)
         else:
             self._radio.fail(f"no EZSP {name} in time")
 

@@ -18,7 +18,9 @@ Script = Generator[tuple[str, Fields], Fields, None]
 _HOME_GATEWAY = 0x0050
 # Sensors look for an IAS Zone client to enrol with. The others are Power Configuration and On/Off.
 _CLIENT_CLUSTERS = (0x0001, 0x0006, 0x0500)
-_CHANNEL = 15
+# They lie between Wi-Fi's 1, 6 and 11, and every lamp can use them.
+_GOOD_CHANNELS = (15, 20, 25)
+_SCAN_DURATION = 4  # 261 ms on each, in which an access point sends two beacons.
 _POWER_DBM = 8
 # Link keys hashed from a secret one, both keys given, the network key sent encrypted, and frame
 # counters that go on.
@@ -58,14 +60,20 @@ class Network(NamedTuple):
 
 
 class Startup:
-    """`run` yields commands and is sent their responses. The attributes hold what it learns."""
+    """`run` yields commands and is sent their responses. The attributes hold what it learns.
 
-    def __init__(self, codec: Codec, is_real: bool) -> None:
+    If it ends in a scan, `energy` takes the results, and `form_network` goes on from there.
+    """
+
+    def __init__(self, codec: Codec, is_real: bool, channel: int | None = None) -> None:
         self.codec = codec
         self.eui64 = bytes(8)
         self.unicasts = FEWEST_UNICASTS
         self.is_new = False
+        self.is_scanning = False
+        self.energy: dict[int, int] = {}  # The dBm on each channel.
         self._is_real = is_real
+        self._channel = channel
 
     def run(self) -> Script:
         yield from self._agree_on_version()
@@ -86,7 +94,9 @@ class Startup:
         status = (yield "networkInit", {"bitmask": 0})["status"]
         # Only the radio's own word that it has no network. Any other failure may hide one.
         if status == self.codec.status.not_joined:
-            yield from self._form_network()
+            yield from self._scan()
+            if not self.is_scanning:
+                yield from self.form_network()
         elif status != self.codec.status.ok:
             raise Refused(f"EZSP networkInit gave status {status:#x}")
 
@@ -124,8 +134,15 @@ class Startup:
         answer = yield "getConfigurationValue", {"config": config}
         return int(answer["value"]) if answer["status"] == self.codec.status.ok else 0
 
-    def _form_network(self) -> Script:
-        self.is_new = True
+    def _scan(self) -> Script:
+        if self._is_real and self._channel is None:
+            mask = sum(1 << each for each in _GOOD_CHANNELS)
+            scan = {"scan_type": ezsp.ENERGY_SCAN, "channel_mask": mask, "duration": _SCAN_DURATION}
+            self.is_scanning = (yield "startScan", scan)["status"] == self.codec.status.ok
+
+    def form_network(self) -> Script:
+        self.is_scanning, self.is_new = False, True
+        channel = self._channel or min(_GOOD_CHANNELS, key=lambda each: self.energy.get(each, 0))
         yield from self._ask(
             "setInitialSecurityState",
             bitmask=_SECURITY_BITMASK,
@@ -141,11 +158,11 @@ class Startup:
             extended_pan=extended_pan,
             pan=int.from_bytes(extended_pan[:2], "little") % 0xFFF0,
             power=_POWER_DBM,
-            channel=_CHANNEL,
+            channel=channel,
             join_method=0,
             manager=0,
             update_id=0,
-            channel_mask=1 << _CHANNEL,
+            channel_mask=1 << channel,
         )
 
     def _ask(self, name: str, **fields: Any) -> Generator[tuple[str, Fields], Fields, Fields]:

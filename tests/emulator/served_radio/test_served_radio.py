@@ -213,3 +213,10 @@ def test_a_host_hears_of_a_watchdog_reset_through_noise():
         radio.fault("radio-reset")
         assert host.next(LinkDown).cause == Cause.RESET
         assert (host.primary.last_reset_cause, noise.hits) == (120, 1)
+
+
+def test_its_errors_speak_of_a_radio_and_not_of_a_hub():
+    with ServedRadio() as radio, pytest.raises(HubError, match="given by its name or ID"):
+        radio.device(["Kitchen lamp"])
+    with pytest.raises(HubError, match="This radio is closed"):
+        radio.reset()

@@ -44,7 +44,7 @@ class OddDevice:
         profile, destination = (HOME_AUTOMATION, 1) if endpoint else (0, 0)
         self._air.to_coordinator(self._node, Aps(profile, cluster, endpoint, destination, message))
 
-    def _receive(self, aps, is_broadcast=False):
+    def _receive(self, aps, *audience):
         endpoint, cluster = aps.destination_endpoint, aps.cluster
         if endpoint:
             self.heard.append((endpoint, cluster, aps.message))
@@ -53,7 +53,7 @@ class OddDevice:
         elif answer := self._zdo(cluster, aps.message[1:]):
             self.say(0, cluster | zdo.RESPONSE, aps.message[:1] + answer)
         else:
-            self._usual_receive(aps, is_broadcast)
+            self._usual_receive(aps, *audience)
 
     def _zdo(self, cluster, request):
         about = b"\0" + request[:2]

@@ -128,4 +128,6 @@ def rig_of(home, encrypted=False, hub_options=None, **options):
         radio = stack.enter_context(ServedRadio(home, binding_key=key, **options))
         if encrypted:
             save_key(radio.port, BINDING_KEY)
-        yield Rig(radio, stack.enter_context(Hub(radio=radio.port, **hub_options or {})))
+        yield Rig(
+            radio, stack.enter_context(Hub(radio=radio.port, radio_channel=15, **hub_options or {}))
+        )

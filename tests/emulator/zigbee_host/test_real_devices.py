@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hubemu.esp32.loader import stock_image
 from hubemu.zigbee import ezsp, messages, zcl
 from hubemu.zigbee.wire import Malformed
 from tests.support import act, belief, big_home, freshness, outcome
@@ -282,3 +283,17 @@ def test_any_message_is_read_or_called_malformed_and_no_reply_wants_a_reply(clus
     assert set(messages.unreported([1, 2], message)) <= {1, 2}
     if reply := messages.reply_to(cluster, frame):
         assert zcl.decode(reply).control & zcl.NO_DEFAULT_RESPONSE
+
+
+def test_the_exported_paths_have_the_other_ways_to_a_field():
+    others = {
+        (field["key"], each["name"]): (each["cluster"], each["attributes"], each.get("commands"))
+        for capability in stock_image().paths()["capabilities"]
+        for field in capability["fields"]
+        for each in field["zigbee"].get("alternatives", ())
+    }
+    assert others == {
+        ("color", "hue"): (COLOR, [0, 1], [0x06]),
+        ("color", "xy"): (COLOR, [3, 4], [0x07]),
+        ("detected", "zone"): (zcl.IAS_ZONE, [2], None),
+    }

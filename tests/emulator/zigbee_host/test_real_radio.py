@@ -8,12 +8,14 @@ import pytest
 
 from hubemu import Hub, HubError, SnapshotError
 from hubemu.binding_keys import save_key
+from hubemu.mg24.ncp.network import change_channel
 from hubemu.served_radio import ServedRadio
 from hubemu.zigbee import ezsp
 from hubemu.zigbee.ezsp_startup import Refused, Startup
 from hubemu_cpc import Deframer
 from tests.support import act, belief, freshness, outcome
 
+from .old_radio import OldSecondary
 from .rig import BINDING_KEY, Rig, handle, home_of, listed, rig_of, until
 
 LIGHT = home_of("light")
@@ -21,7 +23,7 @@ LIGHT = home_of("light")
 
 @contextmanager
 def rig_on(radio, **options):
-    with Hub(radio=radio.port, **options) as hub:
+    with Hub(radio=radio.port, radio_channel=15, **options) as hub:
         yield Rig(radio, hub)
 
 
@@ -179,6 +181,7 @@ def test_a_short_address_of_one_network_is_not_used_on_another(tmp_path):
     with rig_of(LIGHT, hub_options=options) as rig:
         [device] = map(handle, rig.pair()[0]["devices"])
     with rig_of(LIGHT, hub_options=options) as rig:
+        assert "not that of 1 of the hub's real Zigbee devices" in rig.hub.radio.notices[2]
         effect = rig.new_effect()
         act(rig, device, "light.power", True, effect)
         assert outcome(rig, device, effect) == "dropped"
@@ -266,6 +269,8 @@ def test_what_needs_the_model_or_its_time_is_refused_with_a_reason():
         ({"clock": "frozen"}, "real radio"),
         ({"ezsp_version": 14}, "its own EZSP version"),
         ({"radio_baud": "fast"}, "radio_baud is a whole number"),
+        ({"radio_channel": 27}, "from 11 to 26"),
+        ({"radio": None, "radio_channel": 11}, "need a radio"),
         ({"radio": 7}, "radio is a serial port"),
     ],
 )
@@ -276,7 +281,7 @@ def test_a_wrong_start_is_explained(tmp_path, options, message):
 
 def test_a_hub_that_stops_closes_the_network():
     with ServedRadio({"devices": []}) as radio:
-        with Hub(radio=radio.port) as hub:
+        with Hub(radio=radio.port, radio_channel=15) as hub:
             frames = tap(radio)
             hub.zigbee.open(254)
         commands = [ezsp.codec(13).decode(data)[2:] for at, data in frames if at == 5 and data]
@@ -284,10 +289,10 @@ def test_a_hub_that_stops_closes_the_network():
     assert (seconds[0], seconds[-1]) == (254, 0)
 
 
-def start_up(**answers):
+def start_up(channel=15, **answers):
     """The commands that a radio gets, which gives these answers and else says that all is well."""
     codec, names = ezsp.codec(13), []
-    script, answer = Startup(codec, is_real=True).run(), None
+    script, answer = Startup(codec, True, channel).run(), None
     with suppress(StopIteration, Refused):
         while True:
             names.append(name := script.send(answer)[0])
@@ -303,9 +308,65 @@ def test_only_a_radio_that_says_it_is_blank_gets_a_new_network():
     assert start_up(version={"version": 12}) == ["version"]
 
 
+def test_an_image_that_cannot_scan_still_gets_a_network():
+    names = start_up(None, networkInit={"status": 0x93}, startScan={"status": 1})
+    assert names[-3:] == ["startScan", "setInitialSecurityState", "formNetwork"]
+
+
+@pytest.mark.parametrize(("version", "scan_ends"), [(13, True), (14, True), (13, False)])
+def test_a_new_network_takes_the_quietest_channel(monkeypatch, version, scan_ends):
+    monkeypatch.setattr("hubemu.mg24.ncp.scan._QUIET_CHANNELS", (20, 26))
+    monkeypatch.setattr("hubemu.mg24.ncp.scan._SUPERFRAME_US", 1)
+    if not scan_ends:
+        monkeypatch.setattr("hubemu.mg24.ncp.scan._complete", lambda stack: None)
+        monkeypatch.setattr("hubemu.zigbee.ezsp_host._NETWORK_TIMEOUT", 1_000_000)
+    with ServedRadio(LIGHT, ezsp_version=version) as radio, Hub(radio=radio.port) as hub:
+        assert hub.zigbee.network.channel == radio.network["channel"] == 20
+
+
+def test_a_chosen_channel_is_only_for_a_blank_board():
+    with ServedRadio(LIGHT) as radio:
+        Hub(radio=radio.port, radio_channel=11).close()
+        with Hub(radio=radio.port, radio_channel=25) as hub:
+            assert "Channel 25 is not used" in hub.radio.notices[2]
+            assert radio.network["channel"] == 11
+            with radio._core.gate:
+                change_channel(radio._world.mg24._stacks[5]._stack, 20)
+            until(lambda: hub.zigbee.network.channel == 20)
+
+
+def test_only_the_first_version_command_has_the_short_header():
+    """As bellows sends them."""
+    with ServedRadio(LIGHT, ezsp_version=14) as radio:
+        frames = tap(radio)
+        with rig_on(radio):
+            sent = dict.fromkeys(data.hex(" ") for at, data in frames if at == 5 and data)
+    assert list(sent)[:2] == ["01 00 00 0d", "02 00 01 00 00 0e"]
+
+
+def test_it_finds_the_baud_rate_and_names_what_is_no_cpc_radio():
+    with rig_of(LIGHT, bitrate=230_400) as rig:
+        assert len(rig.pair()) == 1
+    with ServedRadio(LIGHT, image="none") as radio:
+        with pytest.raises(HubError, match="bootloader"):
+            Hub(radio=radio.port)
+        assert radio.running == "bootloader"
+
+
+@pytest.mark.parametrize("encrypted", [False, True])
+def test_an_image_of_cpc_protocol_4(monkeypatch, encrypted):
+    monkeypatch.setattr("hubemu.mg24.chip.Secondary", OldSecondary)
+    with rig_of(LIGHT, encrypted) as rig:
+        assert "CPC protocol 4" in rig.hub.radio.notices[0]
+        rig.pair()
+        rig.radio.reset()
+        until(lambda: sum("Network up" in line for line in rig.hub.console.lines) == 2)
+        switch_on(rig, rig.device("light"))
+
+
 def test_a_member_of_another_network_is_left_as_it_is(monkeypatch):
     with ServedRadio(LIGHT) as radio:
-        Hub(radio=radio.port).close()
+        Hub(radio=radio.port, radio_channel=15).close()
         network, network_in = stored_network(radio), Startup.network_in
         monkeypatch.setattr(
             Startup, "network_in", lambda self, told: network_in(self, told | {"node_type": 2})

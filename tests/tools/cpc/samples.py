@@ -1,7 +1,7 @@
 """Frames with a secret in them, and frames without."""
 
+from hubemu.framing.framings import LengthPrefixed
 from hubemu.zigbee import ezsp
-from hubemu_tools.cpc.framings import LengthPrefixed
 
 SECRET = bytes.fromhex("a1b2c3d4e5f60718293a4b5c6d7e8f90")
 EZSP_13 = bytes.fromhex("0080000d024074")

@@ -9,9 +9,9 @@ import time
 import tty
 from contextlib import contextmanager, suppress
 
+from hubemu.framing import ash
 from hubemu.serial_port.address import parse_tcp
 from hubemu_cpc import Closed, Message, ResetRequested, Secondary
-from hubemu_tools.cpc import ash
 from tests.tools.support import start
 
 PATIENCE = 30

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hubemu_tools.cpc import ash
-from hubemu_tools.cpc.ash import ACK, ERROR, NAK, NOT_READY, RESENT, RST, RSTACK, Frame
+from hubemu.framing import ash
+from hubemu.framing.ash import ACK, ERROR, NAK, NOT_READY, RESENT, RST, RSTACK, Frame
 from hubemu_tools.cpc.ash_ncp import WINDOW, AshNcp
 
 RESPONSE, CALLBACK = b"\0\x80\x01", b"\0\x90\x01"

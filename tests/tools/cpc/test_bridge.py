@@ -9,9 +9,9 @@ from contextlib import suppress
 import pytest
 
 from hubemu.binding_keys import save_key
+from hubemu.framing import ash
+from hubemu.framing.framings import HdlcLite
 from hubemu.served_radio import ServedRadio
-from hubemu_tools.cpc import ash
-from hubemu_tools.cpc.framings import HdlcLite
 from tests.tools.cpc.samples import EZSP_13, SECRET, counted, ezsp_frame
 from tests.tools.cpc.support import AshHost, Client, ScriptedRadio, bridged, until
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hubemu_tools.cpc import ash
-from hubemu_tools.cpc.framings import H4, HdlcLite, LengthPrefixed
+from hubemu.framing import ash
+from hubemu.framing.framings import H4, HdlcLite, LengthPrefixed
 from hubemu_tools.cpc.spinel_frames import unbatch
 
 AWKWARD = st.sampled_from(list(b"\x7e\x7d\x11\x13\x18\x1a\xf8\xff\x5e\x5d\0")) | st.integers(0, 255)

@@ -9,12 +9,13 @@ import serial
 
 from hubemu import radio_trouble
 from hubemu.binding_keys import save_key
+from hubemu.framing import ash
+from hubemu.framing.framings import HdlcLite
+from hubemu.real_radio import questions, search
 from hubemu.served_radio import ServedRadio
 from hubemu.served_radio.baud import misheard
 from hubemu_cpc import system
-from hubemu_tools.cpc import ash, questions, search
 from hubemu_tools.cpc.ash_ncp import AshNcp
-from hubemu_tools.cpc.framings import HdlcLite
 from tests.tools.cpc.samples import EZSP_13
 from tests.tools.cpc.support import Board, ScriptedRadio
 

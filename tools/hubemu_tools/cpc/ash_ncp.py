@@ -6,8 +6,8 @@ delivers each frame once and in order, until the next RST or until it fails.
 
 from collections import deque
 
-from . import ash
-from .ash import NUMBER_MASK, NUMBER_SHIFT, Frame
+from hubemu.framing import ash
+from hubemu.framing.ash import NUMBER_MASK, NUMBER_SHIFT, Frame
 
 WINDOW = 5
 MOST_TIMEOUTS = 4

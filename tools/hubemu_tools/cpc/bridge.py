@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from hubemu.errors import HubError
+from hubemu.real_radio.search import Found
 from hubemu_cpc import (
     Closed,
     Connected,
@@ -22,7 +23,6 @@ from . import endpoints
 from .client_ports import ClientPort
 from .offers import Offer
 from .radio_link import explain, explained, offered_by, watched_link
-from .search import Found
 from .translators import HciTranslator, SpinelTranslator, Translator
 from .watcher import Watcher
 from .zigbee_offer import ResetPolicy, ZigbeeOffer

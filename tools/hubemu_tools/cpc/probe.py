@@ -6,12 +6,12 @@ from typing import Any
 
 from hubemu import radio_trouble
 from hubemu.errors import HubError
+from hubemu.real_radio.search import NOT_CPC, Found, has_baud_rate
 from hubemu_cpc import Cause, SecondaryInfo
 from hubemu_cpc.aio import CpcLinkError, SerialLink
 
 from . import endpoints
 from .radio_link import explained, offered_by, watched_link
-from .search import NOT_CPC, Found, has_baud_rate
 from .symptoms import LineWatch
 
 SETTLE_SECONDS = 0.2  # A radio's stacks may open their endpoints some time after it boots.

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from hubemu import radio_trouble
 from hubemu.binding_keys import stored_keys
 from hubemu.errors import HubError
+from hubemu.real_radio.search import Found
 from hubemu_cpc import MAX_PAYLOAD, Cause, Event, LinkDown, Primary
 from hubemu_cpc.aio import CpcLinkError, CpcPortError, SerialLink
 
-from .search import Found
 from .symptoms import LineWatch
 
 KEEP_ALIVE_US = 1_000_000

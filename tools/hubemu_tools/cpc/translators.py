@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
+from hubemu.framing import ash
+from hubemu.framing.framings import H4, Framing, HdlcLite, LengthPrefixed
 from hubemu.thread import spinel
 
-from . import ash, spinel_frames
+from . import spinel_frames
 from .ash_ncp import AshNcp, is_callback
-from .framings import H4, Framing, HdlcLite, LengthPrefixed
 
 _HCI_HARDWARE_ERROR = bytes([0x04, 0x10, 0x01, 0x00])
 _SPINEL_UNASKED = 0x80

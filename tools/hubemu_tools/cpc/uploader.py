@@ -8,9 +8,8 @@ import serial
 
 from hubemu.errors import HubError
 from hubemu.gecko import bootloader, gbl, menu, xmodem
+from hubemu.real_radio.search import Found
 from hubemu_cpc import SYSTEM_ENDPOINT, U_POLL_FINAL, encode_frame, system
-
-from .search import Found
 
 # Writing a block may include erasing a page.
 BLOCK_SECONDS = 3.0

@@ -8,9 +8,9 @@ from asyncio import TimerHandle
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal
 
+from hubemu.framing import ash
 from hubemu.zigbee import ezsp
 
-from . import ash
 from .ash_ncp import AshNcp
 from .client_ports import ClientPort
 from .offers import Offer

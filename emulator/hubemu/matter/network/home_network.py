@@ -88,13 +88,14 @@ class _Port:
 
 
 class HubPort(_Port):
-    """It outlasts the hub's reboots, and is given each boot's `thread`."""
+    """It outlasts the hub's reboots, and is given each boot's `thread`. A served radio has none."""
 
-    thread: "ThreadHost"
+    thread: "ThreadHost | None" = None
 
     def send(self, address: str, datagram: bytes) -> None:
         via, _, receiver = address.partition(":")
         if via == THREAD:
+            assert self.thread is not None
             self.thread.send(receiver, datagram)
         elif address in self._network.devices:
             self._network.carry(self._network.devices[address].hear, _HUB, datagram)
@@ -111,7 +112,8 @@ class HubPort(_Port):
             outside.look_for(service, instance)
 
     def notice(self, device: "DevicePort", service: str, instance: str | None = None) -> None:
-        if (device.via == WIFI or self.thread.attached) and not device.link.outages:
+        is_attached = self.thread is not None and self.thread.attached
+        if (device.via == WIFI or is_attached) and not device.link.outages:
             for record in device.records:
                 if record.service == service and instance in (None, record.instance):
                     seen = record._replace(subtypes=(), addresses=(device.address,))

@@ -5,11 +5,9 @@ from hashlib import sha256
 
 from ...clock import MS
 from ...zigbee import ezsp
-from ...zigbee.ezsp import Fields
+from ...zigbee.ezsp import CHANNELS, Fields
 from ...zigbee.wire import COORDINATOR
 from .stack import Command, Stack
-
-CHANNELS = range(11, 27)
 
 _START_TIME = 20 * MS
 _KEEP_FRAME_COUNTERS = 0x1000

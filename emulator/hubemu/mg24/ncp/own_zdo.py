@@ -3,9 +3,10 @@
 import struct
 
 from ...zigbee import zdo
+from ...zigbee.ezsp import CHANNELS
 from ...zigbee.wire import COORDINATOR, Aps, unpack
 from ...zigbee.zdo_server import Answer, answer_zdo
-from .network import CHANNELS, change_channel
+from .network import change_channel
 from .stack import Stack
 
 # The channel mask, what to do, and the update ID.
@@ -22,7 +23,7 @@ class _Coordinator:
     def __init__(self, stack: Stack) -> None:
         self.stack = stack
         self.eui64 = stack.ram["eui64"]
-        self.manufacturer = stack.ram["manufacturer"]
+        self.descriptor = zdo.usual_descriptor(self.role, stack.ram["manufacturer"])
         self.permit_joining = stack.permit_joining
 
     def endpoints(self) -> dict[int, zdo.Endpoint]:

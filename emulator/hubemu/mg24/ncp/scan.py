@@ -2,11 +2,9 @@
 
 from functools import partial
 
-from ...zigbee.ezsp import Fields
-from .network import CHANNELS
+from ...zigbee.ezsp import ACTIVE_SCAN, CHANNELS, ENERGY_SCAN, Fields
 from .stack import Command, Stack
 
-_ENERGY_SCAN, _ACTIVE_SCAN = 0, 1
 _LONGEST_DURATION = 14
 _SUPERFRAME_US = 15_360
 # The channels that lie between Wi-Fi's 1, 6 and 11.
@@ -20,7 +18,7 @@ def _start(stack: Stack, fields: Fields) -> int:
         return stack.status.scanning
     if not channels:
         return stack.status.bad_channel_mask
-    if fields["scan_type"] > _ACTIVE_SCAN or fields["duration"] > _LONGEST_DURATION:
+    if fields["scan_type"] > ACTIVE_SCAN or fields["duration"] > _LONGEST_DURATION:
         return stack.status.bad_argument
     _listen(stack, channels, fields)
     return stack.status.ok
@@ -33,7 +31,7 @@ def _listen(stack: Stack, channels: list[int], fields: Fields) -> None:
 
 def _next_channel(stack: Stack, channels: list[int], fields: Fields) -> None:
     channel, *others = channels
-    if fields["scan_type"] == _ENERGY_SCAN:
+    if fields["scan_type"] == ENERGY_SCAN:
         rssi = _QUIET_DBM if channel in _QUIET_CHANNELS else _BUSY_DBM
         stack.tell("energyScanResultHandler", {"channel": channel, "rssi": rssi})
     if others:

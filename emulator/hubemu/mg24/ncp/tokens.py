@@ -3,11 +3,10 @@
 import struct
 
 from ...zigbee import ezsp
-from ...zigbee.ezsp import Fields
+from ...zigbee.ezsp import CHANNELS, Fields
 from ...zigbee.layout import Layout
 from ...zigbee.wire import COORDINATOR, LONGEST_MESSAGE
 from .members import child_at
-from .network import CHANNELS
 from .settings import config, release
 from .stack import Command, Stack, blank_tokens
 

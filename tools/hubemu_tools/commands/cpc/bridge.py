@@ -3,11 +3,12 @@ from pathlib import Path
 
 import click
 
+from hubemu.real_radio.search import find_cpc
+
 from ...cpc import endpoints
 from ...cpc.bridge_run import Settings, run_bridge
 from ...cpc.capture import check_replaceable
 from ...cpc.options import baud_option, flow_option, port_argument
-from ...cpc.search import find_cpc
 from ...cpc.zigbee_offer import ResetPolicy
 from ...options import json_option
 from ...stopping import listen_for_stop

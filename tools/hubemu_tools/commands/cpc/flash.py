@@ -4,10 +4,10 @@ import click
 
 from hubemu.errors import HubError
 from hubemu.gecko import gbl, menu
+from hubemu.real_radio.search import Found, find_radio, opened
 
 from ... import options
 from ...cpc.options import baud_option, flow_option, port_argument
-from ...cpc.search import Found, find_radio, opened
 from ...cpc.uploader import Uploader
 from ...output import printable, report
 from ...progress import progress_bar

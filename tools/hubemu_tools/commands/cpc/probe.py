@@ -1,10 +1,10 @@
 import click
 
 from hubemu.errors import HubError
+from hubemu.real_radio.search import find_radio
 
 from ...cpc.options import baud_option, flow_option, port_argument
 from ...cpc.probe import examine, in_words
-from ...cpc.search import find_radio
 from ...options import json_option
 from ...output import report
 

@@ -1,8 +1,8 @@
 """HCI packets."""
 
 from hubemu.ble import hci
+from hubemu.framing.framings import H4
 
-from ..framings import H4
 from ..pcapng import LinkType
 from .decoded import Decoded, Packet
 

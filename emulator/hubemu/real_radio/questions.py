@@ -3,12 +3,12 @@
 import struct
 from typing import Any
 
-from hubemu.thread import spinel
-from hubemu.zigbee import ezsp
 from hubemu_cpc import SYSTEM_ENDPOINT, U_POLL_FINAL, Deframer, encode_frame, system
 
-from . import ash
-from .framings import HdlcLite
+from ..framing import ash
+from ..framing.framings import HdlcLite
+from ..thread import spinel
+from ..zigbee import ezsp
 
 MENU_CHOICES = b"12"
 

@@ -1,0 +1,1 @@
+"""How messages are cut out of the bytes of a plain UART."""
