@@ -87,6 +87,10 @@ class HubReader:
                     raise
         raise HubError("The hub's devices keep changing while they are listed. Try again.")
 
+    def inventory_version(self) -> int:
+        """It changes with the devices, and costs only their first page."""
+        return int(self._checked_call("alyt.enumerate", {}, _DevicePage)["version"])
+
     def fields(self, device_id: str) -> list[Json]:
         pages = self._pages("alyt.read", {"deviceId": device_id}, _FieldPage)
         return [field for page in pages for field in page["fields"]]

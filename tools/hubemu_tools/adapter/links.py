@@ -27,10 +27,11 @@ class Link(Protocol):
 class LanLink:
     """Connects at once or fails. Later it waits up to `patience` seconds for a hub to return."""
 
-    def __init__(self, target: Target, patience: float = 0) -> None:
+    def __init__(self, target: Target, patience: float = 0, timeout: float = 10.0) -> None:
         self._target = target
         self._patience = patience
-        self._client = LanClient(*target.locate())
+        self._timeout = timeout
+        self._client = LanClient(*target.locate(), timeout)
 
     def exchange(self, request: bytes) -> bytes:
         return self._client.exchange(request)
@@ -40,7 +41,7 @@ class LanLink:
         deadline = time.monotonic() + self._patience
         while True:
             try:
-                self._client = LanClient(*self._target.locate())
+                self._client = LanClient(*self._target.locate(), self._timeout)
                 return
             except HubError as error:
                 if isinstance(error, WrongKey) or time.monotonic() >= deadline:

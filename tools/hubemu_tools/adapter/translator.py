@@ -1,5 +1,6 @@
 """Adapts a strict hub to the MCP clients and models that people really use."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -25,6 +26,9 @@ _LIST_MEMBERS = {
 }
 _ODD_SHAPE = (*NOT_JSON, LookupError, TypeError, AttributeError)
 
+# Gets the hub's name for a tool, its schema if that is ours, and the arguments as they will go.
+Vet = Callable[[str, Json | None, Any], None]
+
 
 class UnknownSchema(HubError):
     """The hub's tool does not take the arguments that we would build."""
@@ -48,12 +52,14 @@ class Translator(Relay):
     """`rename` shows tools with underscores; calls may use either spelling regardless.
 
     A call to a tool whose schema is not ours passes unchanged, or with `known_only` is refused.
+    `vet` sees each call just before it is sent, also after a reconnection, and may raise.
     """
 
     def __init__(self, link: Link, rename: bool = True, known_only: bool = False) -> None:
         super().__init__(link)
         self._rename = rename
         self._known_only = known_only
+        self.vet: Vet | None = None
         self._catalogue: Catalogue | None = None
         self._own_requests = 0
 
@@ -87,6 +93,8 @@ class Translator(Relay):
             raise
         except HubError as error:
             raise NotDelivered(error) from None
+        if self.vet is not None:
+            self.vet(params["name"], schema, params.get("arguments"))
         request = request | {"params": params}
         if schema is None or not actions:
             reply = self._pass(request)

@@ -1,0 +1,1 @@
+"""The rule engine. A rule is a plain bundle, and `parts` has what one can hold."""

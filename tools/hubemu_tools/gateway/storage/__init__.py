@@ -1,0 +1,1 @@
+"""Rules, runs, signals and the event log, in SQLite."""
