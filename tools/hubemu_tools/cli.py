@@ -9,6 +9,7 @@ import click
 
 from hubemu import HubError, ToolError, __version__
 
+from . import interrupts
 from .lazy_group import LazyGroup
 from .options import state_option
 from .output import note
@@ -24,6 +25,7 @@ COMMANDS = {
     "discover": ("commands.discover", "Find hubs on the network, by mDNS."),
     "matter": ("commands.matter", "Add, share and remove Matter devices."),
     "zigbee": ("commands.zigbee", "Pair and remove Zigbee devices."),
+    "ble": ("commands.ble", "Find, add and remove real Bluetooth sensors."),
     "check": ("commands.check", "Test any hub, a real one too, against the vendor's rules."),
     "world": ("commands.world", "See and change the emulated house."),
     "fault": ("commands.fault", "Stage and end faults."),
@@ -51,12 +53,12 @@ COMMANDS = {
     "contract": ("commands.contract", "Export the tool contract as JSON."),
     "paths": ("commands.paths", "Export the capabilities and their device paths as JSON."),
     "openapi": ("commands.openapi", "Export the control API's description as JSON."),
+    "completion": ("commands.completion", "Print the script for a shell's Tab completion."),
     "bench": ("bench.command", "Measure the emulator beside its peers."),
 }
 
 FAILED = 1
 OUTCOME_UNKNOWN = 3
-INTERRUPTED = 130
 BROKEN_PIPE = 141
 
 
@@ -65,7 +67,7 @@ class Hubctl(LazyGroup):
         try:
             return super().invoke(ctx)
         except KeyboardInterrupt:
-            ctx.exit(INTERRUPTED)
+            ctx.exit(interrupts.exit_status())
         except BrokenPipeError:
             _discard_output()
             ctx.exit(BROKEN_PIPE)
@@ -82,6 +84,7 @@ class Hubctl(LazyGroup):
 @click.pass_context
 def hubctl(ctx: click.Context) -> None:
     """Run an emulated ALYT hub, and talk to it or to a real one."""
+    interrupts.begin_command()
     if ctx.invoked_subcommand is None:
         click.echo(ctx.get_help())
 
@@ -89,10 +92,14 @@ def hubctl(ctx: click.Context) -> None:
 def main() -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    if "_HUBCTL_COMPLETE" in os.environ:
+        from .completion import equip
+
+        equip(hubctl)
     try:
         status = hubctl.main(prog_name="hubctl", standalone_mode=False)
     except click.Abort:
-        status = INTERRUPTED
+        status = interrupts.exit_status()
     except click.ClickException as error:
         _fail(error.format_message(), error.exit_code)
     except HubError as error:

@@ -56,7 +56,8 @@ def _cause(error: Exception) -> str:
 
 
 def _load_all(ctx: click.Context, _: click.Parameter, names: tuple[str, ...]) -> None:
-    ctx.meta[_PLUGINS] = [load_plugin(name) for name in names]
+    if not ctx.resilient_parsing:  # Tab runs nobody's code.
+        ctx.meta[_PLUGINS] = [load_plugin(name) for name in names]
 
 
 plugin_option = click.option(

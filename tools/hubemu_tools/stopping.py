@@ -2,26 +2,46 @@
 
 import os
 import signal
-import sys
 import threading
+import time
 from contextlib import suppress
 from queue import SimpleQueue
+from types import FrameType
+
+from . import interrupts
+
+_PATIENCE_SECONDS = 3
 
 
 def listen_for_stop(exit_with_stdin: bool) -> SimpleQueue[None]:
+    """The queue gets one request. A command that is too busy to take a signal's is interrupted."""
     # Unlike setting an Event, putting into this queue is safe in a signal handler.
     requests: SimpleQueue[None] = SimpleQueue()
-    signals = [signal.SIGINT, signal.SIGTERM]
-    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
-        signals.append(signal.SIGHUP)
-    for number in signals:
-        signal.signal(number, lambda *_: requests.put(None))
+    unasked = threading.Lock()
+    deadline: float | None = None
+
+    def ask() -> None:
+        if unasked.acquire(blocking=False):
+            requests.put(None)
+
+    def hear(number: int, frame: FrameType | None) -> None:
+        nonlocal deadline
+        if deadline is None:
+            deadline = time.monotonic() + _PATIENCE_SECONDS
+            ask()
+            interrupts.repeat(number, _PATIENCE_SECONDS, lambda: not requests.empty())
+        elif time.monotonic() >= deadline and not requests.empty():
+            interrupts.interrupt(number, frame)
+
+    # A shell starts its background jobs with SIGINT ignored, and scripts still stop them with it.
+    for number in {signal.SIGINT, signal.SIGTERM, *interrupts.stop_signals()}:
+        signal.signal(number, hear)
 
     def wait_for_end_of_input() -> None:
         with suppress(OSError):
             while os.read(0, 4096):
                 pass
-        requests.put(None)
+        ask()
 
     if exit_with_stdin:
         threading.Thread(target=wait_for_end_of_input, daemon=True).start()

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import socket
+import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -174,7 +175,7 @@ class SerialLine:
 
 def _descriptor(port: serial.Serial) -> int | None:
     """Return the port's file descriptor, ready for the loop, if it has one that the loop takes."""
-    if os.name != "posix":
+    if sys.platform == "win32":
         return None
     try:
         fd = port.fileno()

@@ -6,6 +6,7 @@ that end too, except in download mode, when we want to see the client go.
 
 import os
 import re
+import sys
 import termios
 import tty
 from asyncio import AbstractEventLoop
@@ -13,6 +14,8 @@ from contextlib import suppress
 
 from ..errors import HubError
 from .wire import Wire
+
+assert sys.platform != "win32"
 
 _RETRY_SECONDS = 0.5
 _SPEED_CODES = {

@@ -17,12 +17,23 @@ _stage = partial(control, "fault/start")
 class _FaultGroup(click.Group):
     """Each row of the table of faults is a subcommand."""
 
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         try:
             name = choose("fault", cmd_name, [*FAULTS, *self.commands])
         except HubError as error:
+            if ctx.resilient_parsing:
+                return None
             raise click.UsageError(str(error)) from None
-        return self.commands.get(name) or starter(FAULTS[name], _stage, options.control_options)
+        command = self.commands.get(name) or starter(FAULTS[name], _stage, options.control_options)
+        if ctx.resilient_parsing:
+            from ..completion import equip
+
+            equip(command)
+        return command
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        """--help lists the faults by layer."""
+        return [*FAULTS, *self.commands] if ctx.resilient_parsing else super().list_commands(ctx)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for layer, title in _LAYER_TITLES.items():
@@ -48,8 +59,12 @@ def fault(as_json: bool) -> None:
         report_active(control("fault/list")["faults"], as_json)
 
 
+def _fault_names(ctx: click.Context, param: click.Parameter, incomplete: str) -> list[str]:
+    return [name for name in FAULTS if name.startswith(incomplete)]
+
+
 @fault.command()
-@click.argument("which", metavar="[ID|NAME]", required=False)
+@click.argument("which", metavar="[ID|NAME]", required=False, shell_complete=_fault_names)
 @click.argument("device", required=False)
 @options.control_options
 def end(which: str | None, device: str | None, as_json: bool) -> None:

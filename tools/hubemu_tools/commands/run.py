@@ -1,10 +1,10 @@
 import gc
-import shlex
-import sys
+import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import cycle
 from pathlib import Path
-from queue import Empty
+from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -12,24 +12,36 @@ import click
 from hubemu.errors import HubError
 from hubemu.identity import KEY_VARIABLE
 from hubemu.lan.listen import DEFAULT_PORT
-from hubemu.state_folder import StateFolder
+from hubemu.state_folder import ControlAccess, StateFolder
 
 from .. import options
 from ..control.server import serving
 from ..cpc.options import baud_option, flow_option
-from ..output import note, print_json, printable, say
+from ..output import note, print_json, say
 from ..plugins import plugin_option
 from ..stopping import listen_for_stop
+from ..suggestions import suggestions
 from ..target import exported_key
 
 if TYPE_CHECKING:
     from hubemu import Hub
 
 SAVE_EVERY_SECONDS = 30
+MOST_HUBS = 5000
+
+_SAVE_GAP_SECONDS = 0.1  # In a large fleet, which would otherwise do little else.
+_UNSHARED = {
+    "radio": "A radio serves one hub",
+    "serial": "A TCP serial port leads to one hub",
+    "matter_interface": "Only a single hub goes on a real Matter network",
+    "matter_roots": "Only a single hub goes on a real Matter network",
+    "matter_attestation": "Only a single hub goes on a real Matter network",
+}
 
 _KEY_NOTICE = (
     f"This run's key is the one in {KEY_VARIABLE}. It is not stored, so clients need it too."
 )
+_FLEET_KEY_NOTICE = f"{KEY_VARIABLE} is not used, since each hub has a key of its own."
 
 
 @click.command()
@@ -41,6 +53,12 @@ _KEY_NOTICE = (
     "--host", default="127.0.0.1", show_default=True, help="'auto' claims a free 127.x.y.z."
 )
 @click.option("--port", default=DEFAULT_PORT, show_default=True, help="0 takes any free port.")
+@click.option(
+    "--hubs",
+    type=click.IntRange(1, MOST_HUBS),
+    metavar="N",
+    help="Serve a fleet of N hubs, on ports that count up, with state in DIR/1 to DIR/N.",
+)
 @click.option("--advertise", metavar="ADDR", help="Announce the hub by mDNS at this address.")
 @click.option(
     "--matter-interface",
@@ -89,6 +107,7 @@ _KEY_NOTICE = (
 @options.json_option
 def run(
     temp: bool,
+    hubs: int | None,
     exit_with_stdin: bool,
     as_json: bool,
     baud: int | None,
@@ -104,6 +123,8 @@ def run(
         raise click.UsageError("Give --temp or --state, not both.")
     if settings["home"] is not None and settings["snapshot"] is not None:
         raise click.UsageError("A snapshot holds its own home. Give HOME or --snapshot, not both.")
+    if hubs is not None:
+        _refuse_unshared(settings)
     notices: list[str] = []
     if settings["radio"] is not None:
         from ..cpc.search import find_cpc
@@ -113,6 +134,9 @@ def run(
         notices += found.warnings
     elif baud is not None or rtscts is not None:
         raise click.UsageError("--baud and --flow are for the port that --radio names.")
+    if hubs is not None:
+        _run_fleet(hubs, temp, as_json, settings, listen_for_stop(exit_with_stdin))
+        return
     key = exported_key()
     stop_requests = listen_for_stop(exit_with_stdin)
     with ExitStack() as stack:
@@ -128,22 +152,89 @@ def run(
         if as_json:
             for notice in notices:
                 note(notice)
-            address = {"host": hub.host, "port": hub.port, "state": str(state), "url": access.url}
-            print_json(address | options.without_unset(serial=serial))
+            print_json(_whereabouts(hub, state, access, serial))
         else:
             say(
                 f"ready: {hub.name} at {hub.host}:{hub.port}, seed {hub.seed},"
                 f" serial port {serial or 'none'}, state in {state}",
                 *notices,
                 "Ctrl-C stops it. In another terminal, try:",
-                *_suggestions(hub, state, has_mcp=settings["mcp"] != "none"),
+                *suggestions(hub, state, has_mcp=settings["mcp"] != "none"),
             )
-        while True:
-            try:
-                stop_requests.get(timeout=SAVE_EVERY_SECONDS)
-                return
-            except Empty:
-                _save(hub)
+        _save_until_stopped([hub], stop_requests)
+
+
+def _refuse_unshared(settings: dict[str, Any]) -> None:
+    for option in click.get_current_context().command.params:
+        if option.name in _UNSHARED and settings[option.name] not in (None, ()):
+            reason = _UNSHARED[option.name]
+            raise click.UsageError(f"{reason}. Give {option.opts[0]} or --hubs, not both.")
+
+
+def _run_fleet(
+    size: int, temp: bool, as_json: bool, settings: dict[str, Any], stop_requests: SimpleQueue[None]
+) -> None:
+    from ..control.server import serving_all
+    from ..fleet import Fleet
+    from ..progress import progress_bar
+
+    with ExitStack() as stack:
+        state = stack.enter_context(_temporary_folder()) if temp else options.state_path()
+        if state == options.default_state_path():
+            state = state.with_name("fleet")
+        fleet = stack.enter_context(Fleet(state, size, options.without_unset(**settings)))
+        with progress_bar("Booting", size) as show_progress:
+            for number in fleet.boot():
+                if _is_asked_to_stop(stop_requests, 0):
+                    return
+                show_progress(number)
+        hubs = list(fleet.hubs.values())
+        serials = [_open_serial_port(hub) if fleet.has_serial_ports else None for hub in hubs]
+        accesses = stack.enter_context(serving_all(fleet.hubs))
+        notices = [_FLEET_KEY_NOTICE] if os.environ.get(KEY_VARIABLE) else []
+        for number, hub in enumerate(hubs, 1):
+            notices += [f"Hub {number}: {line}" for line in _boot_problems(hub)]
+        if as_json:
+            for notice in notices:
+                note(notice)
+            members = zip(fleet.hubs.items(), accesses, serials, strict=True)
+            listed = [
+                {"name": hub.name} | _whereabouts(hub, folder, access, serial)
+                for (folder, hub), access, serial in members
+            ]
+            print_json({"state": str(state), "hubs": listed})
+        else:
+            ends = dict.fromkeys(f"{hub.host}:{hub.port}" for hub in (hubs[0], hubs[-1]))
+            say(
+                f"ready: {size} {'hub' if size == 1 else 'hubs'} at {' ... '.join(ends)},"
+                f" state in {state}",
+                *notices,
+                "Ctrl-C stops them. Each has a numbered folder. In another terminal, try:",
+                *suggestions(hubs[-1], state / str(size), has_mcp=settings["mcp"] != "none"),
+            )
+        _save_until_stopped(hubs, stop_requests)
+
+
+def _whereabouts(
+    hub: "Hub", state: Path, access: ControlAccess, serial: str | None
+) -> dict[str, Any]:
+    address = {"host": hub.host, "port": hub.port, "state": str(state), "url": access.url}
+    return address | options.without_unset(serial=serial)
+
+
+def _save_until_stopped(hubs: "list[Hub]", stop_requests: SimpleQueue[None]) -> None:
+    for hub in cycle(hubs):
+        if _is_asked_to_stop(stop_requests, max(SAVE_EVERY_SECONDS / len(hubs), _SAVE_GAP_SECONDS)):
+            return
+        _save(hub)
+
+
+def _is_asked_to_stop(stop_requests: SimpleQueue[None], patience: float) -> bool:
+    try:
+        stop_requests.get(timeout=patience)
+    except Empty:
+        return False
+    return True
 
 
 def _boot_problems(hub: "Hub") -> list[str]:
@@ -190,31 +281,3 @@ def _temporary_folder() -> Iterator[Path]:
 
     with TemporaryDirectory(prefix="hubemu-") as folder:
         yield Path(folder)
-
-
-def _suggestions(hub: "Hub", state: Path, has_mcp: bool) -> list[str]:
-    commands = [["env"]]
-    if has_mcp:
-        commands = [["devices"], *_example_action(hub), ["mcp", "--config", "claude-desktop"]]
-    if hub.radio is not None and hub.zigbee.network is not None:
-        commands.insert(0, ["zigbee", "permit-join"])
-    is_found = state == options.default_state_path() == options.state_path()
-    program = _own_command() + ([] if is_found else ["--state", str(state)])
-    return ["  " + shlex.join(program + command) for command in commands]
-
-
-def _example_action(hub: "Hub") -> list[list[str]]:
-    for device in hub.devices:
-        if "light" in device.state and (hub.radio is None or device.via == "wifi"):
-            is_typable = printable(device.name) == device.name and not device.name.startswith("-")
-            return [["act", device.name if is_typable else device.id, "light.power=on"]]
-    return []
-
-
-def _own_command() -> list[str]:
-    from shutil import which
-
-    script = Path(sys.argv[0]).absolute()
-    if script.stem != "hubctl":
-        return [sys.executable, "-m", "hubemu_tools"]
-    return ["hubctl" if which("hubctl") == str(script) else str(script)]

@@ -1,8 +1,5 @@
 import os
-import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
@@ -95,12 +92,11 @@ def scenario(
     agent = Agent(command, adapter, timeout) if command else None
     started = datetime.now()
     results: list[Result] = []
-    with _cleaning_up_on_signals():
-        for each in scenarios:
-            results.append(result := run(each, agent, seed))
-            if not as_json:
-                lines = report.explanation(result, adapter)
-                say(report.headline(result), *(f"    {line}" for line in lines))
+    for each in scenarios:
+        results.append(result := run(each, agent, seed))
+        if not as_json:
+            lines = report.explanation(result, adapter)
+            say(report.headline(result), *(f"    {line}" for line in lines))
     if junit is not None:
         _write(junit, junit_xml(results, adapter, started))
     if as_json:
@@ -152,17 +148,3 @@ def _write(path: str, data: bytes) -> None:
         Path(path).write_bytes(data)
     except OSError as error:
         raise click.UsageError(f"Cannot write {path}: {error.strerror}.") from None
-
-
-@contextmanager
-def _cleaning_up_on_signals() -> Iterator[None]:
-    """The agent has its own session, so no signal for us would reach it."""
-    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
-    before = {
-        each: signal.signal(each, lambda number, _: sys.exit(128 + number)) for each in numbers
-    }
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

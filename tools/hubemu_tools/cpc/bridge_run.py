@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import AsyncExitStack, contextmanager, suppress
@@ -11,6 +12,7 @@ from queue import SimpleQueue
 from typing import NamedTuple
 
 from hubemu.errors import HubError
+from hubemu.real_radio.search import Found
 
 from ..output import print_json, say
 from .bridge import Bridge
@@ -18,7 +20,6 @@ from .capture import Capture
 from .client_ports import ClientPort, SocketPort
 from .display import Display
 from .offers import Offer
-from .search import Found
 from .watcher import Watcher
 from .zigbee_offer import ResetPolicy
 
@@ -58,12 +59,13 @@ async def _serve(
         tcp_port = settings.wanted.get(offer.endpoint)
         if folder is None or tcp_port is not None:
             return SocketPort(loop, offer, tcp_port or 0)
+        assert sys.platform != "win32"
         from .pty_ports import PtyPort
 
         return PtyPort(loop, offer, folder / offer.name)
 
     async with AsyncExitStack() as stack:
-        if not settings.on_sockets and os.name == "posix":
+        if not settings.on_sockets and sys.platform != "win32":
             folder = stack.enter_context(_claimed(settings.links or default_links(port)))
         if settings.capture is not None:
             watcher.capture = Capture(settings.capture)
@@ -91,6 +93,7 @@ def default_links(port: str) -> Path:
 
 @contextmanager
 def _claimed(folder: Path) -> Iterator[Path]:
+    assert sys.platform != "win32"
     import fcntl
 
     folder = folder.expanduser().absolute()

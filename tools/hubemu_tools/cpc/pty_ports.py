@@ -3,6 +3,7 @@
 import fcntl
 import os
 import select
+import sys
 import termios
 from asyncio import AbstractEventLoop
 from contextlib import suppress
@@ -13,6 +14,8 @@ from hubemu.errors import HubError
 from hubemu.serial_port.pty_wire import PtyWire
 
 from .client_ports import ClientPort, Owner, PacedWire
+
+assert sys.platform != "win32"
 
 # Nothing tells of a program that opens a pty.
 _LOOK_SECONDS = 0.05

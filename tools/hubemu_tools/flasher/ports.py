@@ -20,7 +20,7 @@ def locate(serial: str | None) -> Ports:
     access = StateFolder(state_path()).serial_access()
     loader = access and (access.path or access.url)
     if not access or not loader:
-        raise HubError("This hub's serial port is not open. `hubctl run` opens it.")
+        raise HubError("This hub's serial port is not open. `hubctl run` opens up to 100.")
     return Ports(loader, access.console)
 
 

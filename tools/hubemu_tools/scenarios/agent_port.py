@@ -7,6 +7,7 @@ import socket
 import socketserver
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, Protocol
@@ -52,7 +53,7 @@ class AgentPort:
         self._connections: set[socket.socket] = set()
         self._is_closed = False
         try:
-            self._listener = socketserver.ThreadingUnixStreamServer(path, self._serve)
+            self._listener = _listen(path, self._serve)
         except OSError as error:
             raise AgentDidNotRun(f"Cannot listen at {path}: {error}. Try another TMPDIR.") from None
         threading.Thread(target=self._listener.serve_forever, args=[_POLL_SECONDS]).start()
@@ -128,3 +129,8 @@ def _error_in(data: bytes) -> str | None:
     if "error" in reply:
         return _ADAPTER_ERRORS.get(reply["error"]["code"], "protocol_error")
     return tool_body(reply["result"]).get("error") if reply["result"].get("isError") else None
+
+
+def _listen(path: str, serve: Callable[..., Any]) -> socketserver.BaseServer:
+    assert sys.platform != "win32"
+    return socketserver.ThreadingUnixStreamServer(path, serve)

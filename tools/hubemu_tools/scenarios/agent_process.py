@@ -4,14 +4,16 @@ import os
 import selectors
 import signal
 import subprocess
+import sys
 import threading
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
 from hubemu.identity import KEY_VARIABLE
 
+from ..interrupts import held_back
 from .stage import AgentDidNotRun
 
 KEPT_BYTES = 32 * 1024
@@ -34,9 +36,28 @@ class Ending(NamedTuple):
 def run_process(
     command: Sequence[str], variables: Mapping[str, str], timeout: float, stop: threading.Event
 ) -> Ending:
+    deadline = time.monotonic() + timeout
+    stdout, stderr = bytearray(), bytearray()
+    with ExitStack() as stack, selectors.DefaultSelector() as pipes:
+        with ExitStack() as running:
+            with held_back():
+                process = stack.enter_context(_start(command, variables))
+                running.callback(_end_group, process)
+            assert process.stdout and process.stderr
+            pipes.register(process.stdout, selectors.EVENT_READ, stdout)
+            pipes.register(process.stderr, selectors.EVENT_READ, stderr)
+            # The pipes' ends say nothing: a child of the command may hold them open.
+            while process.poll() is None and time.monotonic() < deadline and not stop.is_set():
+                _read(pipes, _POLL_SECONDS)
+            status = process.poll()
+        _read(pipes, 0)
+    return Ending(status, stdout.decode(errors="replace"), stderr.decode(errors="replace"))
+
+
+def _start(command: Sequence[str], variables: Mapping[str, str]) -> subprocess.Popen[bytes]:
     inherited = {name: value for name, value in os.environ.items() if name not in _WITHHELD}
     try:
-        process = subprocess.Popen(
+        return subprocess.Popen(
             command,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
@@ -46,21 +67,6 @@ def run_process(
         )
     except OSError as error:
         raise AgentDidNotRun(f"Cannot run {command[0]!r}: {error.strerror}.") from None
-    deadline = time.monotonic() + timeout
-    stdout, stderr = bytearray(), bytearray()
-    with process, selectors.DefaultSelector() as pipes:
-        try:
-            assert process.stdout and process.stderr
-            pipes.register(process.stdout, selectors.EVENT_READ, stdout)
-            pipes.register(process.stderr, selectors.EVENT_READ, stderr)
-            # The pipes' ends say nothing: a child of the command may hold them open.
-            while process.poll() is None and time.monotonic() < deadline and not stop.is_set():
-                _read(pipes, _POLL_SECONDS)
-            status = process.poll()
-        finally:
-            _end_group(process)
-        _read(pipes, 0)
-    return Ending(status, stdout.decode(errors="replace"), stderr.decode(errors="replace"))
 
 
 def _read(pipes: selectors.BaseSelector, patience: float) -> None:
@@ -73,6 +79,7 @@ def _read(pipes: selectors.BaseSelector, patience: float) -> None:
 
 
 def _end_group(process: subprocess.Popen[bytes]) -> None:
+    assert sys.platform != "win32"
     # macOS refuses to signal a group of which only zombies are left.
     with suppress(ProcessLookupError, PermissionError):
         try:

@@ -3,13 +3,14 @@
 import json
 import threading
 from collections import Counter
-from contextlib import closing, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from hubemu import NotSettled
 
+from ..interrupts import held_back
 from .agent_port import AgentPort
 from .agent_process import Ending, run_process
 from .stage import AgentDidNotRun, AgentRun, Call, Stage, Step, Stopped, play
@@ -84,10 +85,11 @@ def run_agent(stage: Stage, task: str, cues: list[Cue], timeout: float, frozen: 
     stage.runs.append(run)
     prompter = _Prompter(stage, cues)
     timeout = agent.timeout or timeout
-    with (
-        TemporaryDirectory(prefix="hubemu-") as folder,
-        closing(AgentPort(hub, agent.adapter, Path(folder), prompter)) as port,
-    ):
+    with ExitStack() as stack:
+        with held_back():
+            folder = stack.enter_context(TemporaryDirectory(prefix="hubemu-"))
+            port = AgentPort(hub, agent.adapter, Path(folder), prompter)
+            stack.callback(port.close)
         config = Path(folder, "mcp.json")
         config.touch(0o600)
         config.write_text(json.dumps({"mcpServers": {"alyt": port.server}}, indent=2))

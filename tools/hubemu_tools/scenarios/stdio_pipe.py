@@ -20,6 +20,7 @@ def _send_requests(connection: socket.socket) -> None:
 
 
 def main(path: str) -> None:
+    assert sys.platform != "win32"
     connection = socket.socket(socket.AF_UNIX)
     try:
         connection.connect(path)

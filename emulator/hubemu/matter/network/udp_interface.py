@@ -18,14 +18,18 @@ def address_of(host: Host | str, port: int) -> str:
     return f"{UDP}[{str(host).removeprefix(_IPV4_IN_IPV6)}]:{port}"
 
 
+def _require_linux() -> None:
+    if sys.platform != "linux":
+        raise HubError("Matter on a real network needs Linux.")
+
+
 class Interface:
     """Its addresses are those that it has now. Raises `HubError` if Matter cannot use it."""
 
     def __init__(self, name: str) -> None:
         import ifaddr
 
-        if sys.platform != "linux":
-            raise HubError("Matter on a real network needs Linux.")
+        _require_linux()
         indexes = {each: index for index, each in socket.if_nameindex()}
         if name not in indexes:
             raise HubError(f"There is no interface {name!r}. Choose from: {', '.join(indexes)}.")
@@ -43,6 +47,7 @@ class Interface:
 
     def confine(self, sock: socket.socket) -> None:
         """Make the socket send and receive on this interface alone."""
+        assert sys.platform == "linux"
         # Binding to a link-local address has done so already, and only root may do it twice.
         if not sock.getsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, 16):
             sock.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, self.name.encode())
