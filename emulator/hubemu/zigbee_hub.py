@@ -15,7 +15,7 @@ from .spelling import shown
 from .strays import reset_zigbee_stray
 from .world import SETTLE_PATIENCE
 from .zigbee.host import ZigbeeHost
-from .zigbee.joining import LEFT, PAIRED
+from .zigbee.joining import PAIRED
 from .zigbee.node import Node
 from .zigbee.wire import address_of
 
@@ -187,11 +187,10 @@ class HubZigbee:
         answers: list[bool] = []
 
         def is_gone() -> bool:
-            steps = (each["step"] for each in reversed(news) if each["address"] == address)
-            return any(answers) or next(steps, None) == LEFT
+            return any(answers) or address in host.joining.gone
 
         with self._core.gate:
-            host, news = self._host, self._host.joining.news
+            host = self._host
             if not host.ezsp.up:
                 return False
             host.joining.ask_to_leave(address, answers.append)

@@ -123,9 +123,10 @@ def test_the_commands_as_a_user_types_them(radio, tmp_path, monkeypatch):
         if radio[1]:
             assert "hubctl cpc bind" in hubctl("run", "--radio", port, "--port", 0).complaint()
             assert hubctl("cpc", "bind", port, "--yes").status == 0
-        with start("run", "--radio", port, "--port", 0, "--json") as running:
+        with start("run", "--radio", port, "--channel", 11, "--port", 0, "--json") as running:
             assert ask(running, b"")["port"]
-            assert hubctl("zigbee", "status", "--json").json()["network"]["ezspVersion"] == radio[0]
+            network = hubctl("zigbee", "status", "--json").json()["network"]
+            assert (network["ezspVersion"], network["channel"]) == (radio[0], 11)
             pairing = hubctl("zigbee", "permit-join", "--count", 1).out
             assert "Paired hubemu light" in pairing
             assert "Not used on endpoint 1: Groups (0x0004)" in pairing

@@ -40,6 +40,7 @@ class Joining:
     def __init__(self, host: "ZigbeeHost") -> None:
         self.news: deque[dict[str, Any]] = deque(maxlen=_NEWS_KEPT)
         self.interviews: dict[str, Questions] = {}
+        self.gone: set[str] = set()  # The paired devices that have left, and not come back.
         self.closes_at = 0
         self._host = host
         self._probe: dict[int, list[int]] = {}
@@ -67,7 +68,9 @@ class Joining:
         if fields["update"] == ezsp.DEVICE_LEFT:
             # It may be back in a moment, and only the owner drops a device.
             self.abandon(address)
-            if not self._host.addresses.is_stored(address):
+            if self._host.addresses.is_stored(address):
+                self.gone.add(address)
+            else:
                 self._host.addresses.forget(address)
             self._note(address, LEFT)
         elif fields["decision"] != _DENIED:
@@ -111,7 +114,7 @@ class Joining:
             self._host.ezsp.broadcast(_ALWAYS_LISTENING, zdo.NWK_ADDRESS, eui64(address) + bytes(2))
 
     def ask_to_leave(self, address: str, on_end: Callable[[bool], None]) -> None:
-        """`on_end` learns whether it agreed. Many leave without a word, and are in the news."""
+        """`on_end` learns whether it agreed. Many leave without a word, and are then `gone`."""
 
         def hear(answer: bytes | None) -> None:
             on_end(answer is not None and answer[1:2] == bytes((zdo.SUCCESS,)))
@@ -127,6 +130,7 @@ class Joining:
     def _place(self, address: str, node: int, is_joining: bool) -> None:
         host = self._host
         addresses, outbox = host.addresses, host.outbox
+        self.gone.discard(address)
         was_at = addresses.nodes.get(address)
         if was_at == node and not is_joining:
             return

@@ -3,6 +3,7 @@
 import pytest
 
 from hubemu import HubError
+from hubemu.zigbee.ezsp import DEVICE_LEFT
 from tests.support import act, belief, truth
 
 from .rig import listed
@@ -42,6 +43,17 @@ def test_a_device_that_does_not_answer_stays_unless_forced(hub):
     hub.settle()
     assert "Hall light" not in listed(hub)
     assert [each["devices"][0]["name"] for each in hub.zigbee.permit_join()] == ["Hall light"]
+
+
+def test_a_device_that_left_and_came_back_does_not_count_as_gone(hub):
+    node = hub._world.house.by_id[hub.device("Hall light").id].node
+    left = {"eui64": node.eui64, "update": DEVICE_LEFT}
+    hub._world.esp32.board.zigbee.callback("trustCenterJoinHandler", left)
+    node.rejoin()
+    hub.advance(10)
+    assert hub.zigbee.progress().events[-1]["step"] == "left"
+    with hub.fault("offline", "Hall light"), pytest.raises(HubError, match="still paired"):
+        hub.zigbee.remove("Hall light")
 
 
 def test_the_window_outlasts_a_reset_of_the_radio(hub):

@@ -80,6 +80,12 @@ _FLEET_KEY_NOTICE = f"{KEY_VARIABLE} is not used, since each hub has a key of it
 @click.option("--radio", metavar="PORT", help="Use the MG24 board on this port, not the model.")
 @baud_option
 @flow_option
+@click.option(
+    "--channel",
+    "radio_channel",
+    type=click.IntRange(11, 26),
+    help="The Zigbee channel, if the board is blank. Default: a quiet one.",
+)
 @click.option("--firmware", metavar="IMAGE|DIR", help="Put this firmware in flash, and boot it.")
 @click.option("--serial", metavar="tcp://[HOST]:PORT", help="Also offer the serial port on TCP.")
 @plugin_option
@@ -125,15 +131,10 @@ def run(
         raise click.UsageError("A snapshot holds its own home. Give HOME or --snapshot, not both.")
     if hubs is not None:
         _refuse_unshared(settings)
-    notices: list[str] = []
     if settings["radio"] is not None:
-        from ..cpc.search import find_cpc
-
-        found = find_cpc(settings["radio"], baud, rtscts)
-        settings |= {"radio_baud": found.baud, "radio_rtscts": found.rtscts}
-        notices += found.warnings
-    elif baud is not None or rtscts is not None:
-        raise click.UsageError("--baud and --flow are for the port that --radio names.")
+        settings |= {"radio_baud": baud, "radio_rtscts": rtscts}
+    elif (baud, rtscts, settings["radio_channel"]) != (None, None, None):
+        raise click.UsageError("--baud, --flow and --channel are for the board that --radio names.")
     if hubs is not None:
         _run_fleet(hubs, temp, as_json, settings, listen_for_stop(exit_with_stdin))
         return
@@ -144,7 +145,7 @@ def run(
         hub = stack.enter_context(_boot(options.without_unset(state=state, key=key, **settings)))
         serial = _open_serial_port(hub)
         access = stack.enter_context(serving(hub, state))
-        notices += [] if StateFolder(state).running_at().key_is_stored else [_KEY_NOTICE]
+        notices = [] if StateFolder(state).running_at().key_is_stored else [_KEY_NOTICE]
         notices += _boot_problems(hub)
         if hub.radio is not None:
             notices += hub.radio.notices
