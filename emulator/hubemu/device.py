@@ -81,6 +81,13 @@ class Device:
             return deepcopy(body.state)
 
     @property
+    def quantities(self) -> Quantities:
+        """What each value of `state` may be, and whether it can be set."""
+        with self._core.gate:
+            known = self._fixture.body.quantities
+            return {capability: dict(known[capability]) for capability in self.state}
+
+    @property
     def commands(self) -> list[Command]:
         """Oldest first, and at most the last 10,000."""
         with self._core.gate:

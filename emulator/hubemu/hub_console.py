@@ -26,6 +26,13 @@ class HubConsole:
         with self._core.entered():
             return self._core.world.esp32.console.lines
 
+    def after(self, cursor: int) -> tuple[list[str], int]:
+        """The lines since an earlier call, or from 0, and the cursor for the next call."""
+        with self._core.entered():
+            console = self._core.world.esp32.console
+            new = console.count - cursor
+            return console.lines[-new:] if new > 0 else [], console.count
+
     def __str__(self) -> str:
         return "\n".join(self.lines)
 

@@ -22,6 +22,7 @@ class Console:
 
     def __init__(self, clock: Clock, forward: Log) -> None:
         self.listeners: list[Callable[[str], None]] = []
+        self.count = 0  # Of all lines so far, kept or not.
         self._clock = clock
         self._forward = forward
         self._lines: deque[str] = deque(maxlen=KEPT_LINES)
@@ -44,6 +45,7 @@ class Console:
     def write(self, line: str) -> None:
         line = _printable(line)
         self._lines.append(line)
+        self.count += 1
         for listener in tuple(self.listeners):
             listener(line)
 
@@ -64,10 +66,11 @@ class Console:
     def restore(self, saved: list[str | int]) -> None:
         self._started_at = self._clock.now - int(saved[0])
         self._lines.extend(map(_printable, str(saved[1]).splitlines()))
+        self.count = len(self._lines)
 
     def follow(self, earlier: "Console") -> None:
         """Go on from another, as if no line had been printed since."""
-        self.listeners, self._lines = earlier.listeners, earlier._lines
+        self.listeners, self._lines, self.count = earlier.listeners, earlier._lines, earlier.count
 
 
 def _printable(line: str) -> str:

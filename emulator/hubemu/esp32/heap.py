@@ -1,6 +1,8 @@
 """Internal RAM and PSRAM as first-fit heaps. They hand out addresses and hold no bytes."""
 
 from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from hubemu_firmware.board import INTERNAL, PSRAM
 
@@ -86,6 +88,16 @@ class Heap:
     def free(self, block: int) -> None:
         pool, size = self._blocks.pop(block)
         pool.give(block, size)
+
+    @contextmanager
+    def unmeasured(self) -> Iterator[None]:
+        """What is taken and given back in this block leaves `minimumFree` as it was."""
+        before = [(pool, pool.minimum_free) for pool in self._pools.values()]
+        try:
+            yield
+        finally:
+            for pool, minimum in before:
+                pool.minimum_free = min(minimum, pool.free)
 
     def stats(self, pool: str) -> dict[str, int]:
         source = self._pools[pool]

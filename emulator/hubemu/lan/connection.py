@@ -19,6 +19,7 @@ from hubemu.lan.limits import Limits
 from hubemu.lan.noise import NoiseError
 from hubemu.lan.protobuf import DecodeError, Message
 
+_LONGEST_CLIENT_NAME = 120
 _BEFORE_HELLO = {
     messages.HELLO_REQUEST.id,
     messages.DISCONNECT_REQUEST.id,
@@ -52,6 +53,8 @@ class Connection:
         self.log_level = 0
         self.wants_earlier_log = False
         self.new_replies = 0  # To service calls. The owner may reset it.
+        self.client_name = ""
+        self.calls = 0
 
         self._backend = backend
         self._session = session
@@ -63,7 +66,7 @@ class Connection:
         self._channel: Channel | None = None
         self._greeting = b""
         self._services: dict[int, str] = {}
-        self._opened_at = self._heard_at = now
+        self.opened_at = self._heard_at = now
         self._pinged = False
         self._queued_messages = self._queued_bytes = 0
         self._listing: deque[tuple[Message | str, Fields]] = deque()
@@ -97,7 +100,7 @@ class Connection:
         """Ping or give up if it is time to. Return when to check again."""
         limits = self._limits
         if not self._greeting:
-            deadline = self._opened_at + limits.hello_timeout
+            deadline = self.opened_at + limits.hello_timeout
         else:
             deadline = self._heard_at + limits.silence_timeout
             ping_at = self._heard_at + limits.ping_after
@@ -183,8 +186,10 @@ class Connection:
                 self._backend.entity_command(entity_type, command)
         return True
 
-    def _on_hello(self, _: bytes) -> None:
+    def _on_hello(self, body: bytes) -> None:
         if not self._greeting:
+            if hello := _decoded(messages.HELLO_REQUEST, body):
+                self.client_name = hello["client_info"][:_LONGEST_CLIENT_NAME]
             self._services = {service_key(name): name for name in self._backend.services()}
             version = self._backend.device_info().get("esphome_version", "")
             self._greeting = messages.HELLO_RESPONSE.encode(
@@ -228,6 +233,7 @@ class Connection:
         service = self._services.get(key)
         if service is None or request is None:
             return
+        self.calls += 1
         try:
             data = self._session.call(service, request)
         except NoReply as error:

@@ -5,6 +5,7 @@ import socket
 from asyncio import AbstractEventLoop, TimerHandle
 from collections.abc import Callable, Iterable
 from functools import partial
+from typing import NamedTuple
 
 from hubemu.lan import messages
 from hubemu.lan.backend import Backend, Fields, HungUp, Session
@@ -15,7 +16,7 @@ from hubemu.lan.entity_messages import ENTITY_TYPES
 from hubemu.lan.handshake import ServerHandshake, check_key
 from hubemu.lan.limits import DEFAULT_LIMITS, Limits
 
-__all__ = ["LanServer", "Limits"]
+__all__ = ["Client", "LanServer", "Limits"]
 
 _EVENT = ENTITY_TYPES["event"].state
 _ACCEPT_RETRY_SECONDS = 1.0
@@ -29,6 +30,17 @@ _LOG_STYLES = {  # letter and ANSI colour
     6: ("V", "0;37"),
     7: ("VV", "0;38"),
 }
+
+
+class Client(NamedTuple):
+    """`name` is what it called itself in its hello, and `seconds` are real ones."""
+
+    name: str
+    address: str
+    seconds: float
+    calls: int
+    follows_states: bool
+    follows_logs: bool
 
 
 class LanServer:
@@ -64,6 +76,7 @@ class LanServer:
         self.use_key(key)
         self._listener: socket.socket | None = None
         self._sessions: dict[Endpoint, Session] = {}
+        self._addresses: dict[Endpoint, str] = {}
         self._changed: dict[int, None] = {}
         self._batch_timer: TimerHandle | None = None
         self._accept_timer: TimerHandle | None = None
@@ -81,6 +94,21 @@ class LanServer:
         self._new_handshake = partial(
             ServerHandshake, check_key(key), self._name, self._mac, self._limits.handshake_frame
         )
+
+    def clients(self) -> list[Client]:
+        now = self._loop.time()
+        connections = {each.connection: address for each, address in self._addresses.items()}
+        return [
+            Client(
+                each.client_name,
+                address,
+                now - each.opened_at,
+                each.calls,
+                each.wants_states,
+                each.log_level > 0,
+            )
+            for each, address in connections.items()
+        ]
 
     def state_changed(self, key: int) -> None:
         """Send an entity's state with the next batch, as the backend then gives it."""
@@ -133,7 +161,7 @@ class LanServer:
 
     def _accept(self, listener: socket.socket) -> None:
         try:
-            sock, _ = listener.accept()
+            sock, peer = listener.accept()
         except (BlockingIOError, ConnectionError):
             return
         except OSError:
@@ -152,9 +180,9 @@ class LanServer:
             if session is None:
                 turn_away(sock)
         if session is not None:
-            self._admit(sock, session)
+            self._admit(sock, session, f"{peer[0]}:{peer[1]}")
 
-    def _admit(self, sock: socket.socket, session: Session) -> None:
+    def _admit(self, sock: socket.socket, session: Session, address: str) -> None:
         with contextlib.suppress(OSError):  # some systems refuse once the peer has reset
             sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
         connection = Connection(
@@ -175,10 +203,12 @@ class LanServer:
             on_close=self._release,
         )
         self._sessions[endpoint] = session
+        self._addresses[endpoint] = address
         self._recount()
 
     def _release(self, endpoint: Endpoint) -> None:
         session = self._sessions.pop(endpoint)
+        del self._addresses[endpoint]
         try:
             session.close()
         finally:

@@ -83,8 +83,12 @@ class Trace:
         device: Device | str | None = None,
         layer: str | None = None,
         last: int | None = None,
+        decode: bool = False,
     ) -> list[Entry]:
-        """Those after number `since` that match, oldest first, or only the `last` of them."""
+        """Those after number `since` that match, oldest first, or only the `last` of them.
+
+        With `decode`, the `details` of a frame also have its harmless fields, as `decoded`.
+        """
         for what, number in (("since", since), ("last", 0 if last is None else last)):
             if type(number) is not int or number < 0:
                 raise HubError(f"{what} is a whole number from 0, not {shown(number)}.")
@@ -111,15 +115,18 @@ class Trace:
                 name = subject and names.get(subject, subject)
                 if layer in (None, words.layer) and wanted in (None, name):
                     when, told = (time - origin) / SECOND, deepcopy(words.details)
+                    if decode:
+                        told |= _decoded(sort, details, version)
                     found.append(
                         Entry(newest - age, when, words.layer, name, cause, words.text, told)
                     )
         return found[::-1]
 
-    def effects(self) -> list[Effect]:
+    def effects(self, last: int | None = None) -> list[Effect]:
         with self._core.entered():
             names = self._names()
-            return [self._effect(each, names) for each in self._core.world.clock.journal.attempts]
+            newest = islice(reversed(self._core.world.clock.journal.attempts), last)
+            return [self._effect(each, names) for each in newest][::-1]
 
     def _effect(self, attempt: Attempt, names: dict[str, str]) -> Effect:
         return Effect(
@@ -146,6 +153,18 @@ class Trace:
         for entry in (*world.clock.journal.former_devices.values(), *world.home.devices):
             names[entry.id] = names[address_of(entry)] = entry.name
         return names
+
+
+def _decoded(sort: str, details: tuple[Any, ...], ezsp_version: int) -> dict[str, Any]:
+    if sort == "matter":  # Only a hub that has such notes has loaded Matter.
+        from .matter_fields import matter_fields
+
+        return {"decoded": matter_fields(*details[2:4])}
+    from .radio_fields import cpc_fields, zigbee_fields
+
+    if sort == "cpc":
+        return {"decoded": cpc_fields(ezsp_version, *details)}
+    return {"decoded": zigbee_fields(details[2], details[3])} if sort == "zigbee" else {}
 
 
 def _name_of(device: Device | str, names: dict[str, str]) -> str:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
@@ -13,7 +13,10 @@ from ..thread import spinel
 from ..zigbee import ezsp, zcl
 from ..zigbee.wire import ZDO_PROFILE, Aps, Malformed, address_of
 
-_HIDDEN = "(hidden)"
+if TYPE_CHECKING:
+    from ..matter.transport.message import Body
+
+HIDDEN = "(hidden)"
 # Of the tools' arguments, all but `tlv`. What a client makes up, such as a `pin`, is hidden too.
 _SHOWN = frozenset(
     {"deviceId", "epoch", "effectId", "actions", "write", "command", "capability", "key", "value"}
@@ -71,13 +74,13 @@ class Words(NamedTuple):
 def shown_arguments(value: Any, depth: int = _DEEPEST_ARGUMENT) -> Any:
     if isinstance(value, dict) and depth:
         return {
-            name[:_LONGEST_TEXT]: shown_arguments(each, depth - 1) if name in _SHOWN else _HIDDEN
+            name[:_LONGEST_TEXT]: shown_arguments(each, depth - 1) if name in _SHOWN else HIDDEN
             for name, each in value.items()
         }
     if isinstance(value, list) and depth:
         return [shown_arguments(each, depth - 1) for each in value]
     if isinstance(value, dict | list):
-        return _HIDDEN
+        return HIDDEN
     return value[:_LONGEST_TEXT] if isinstance(value, str) else value
 
 
@@ -94,7 +97,7 @@ def _mcp(request: bytes, reply: bytes | None) -> Words:
         text, details = f"{len(request)} bytes that are no request", {}
     elif method == "tools/call" and isinstance(params, dict):
         given = params.get("arguments", {})
-        arguments = shown_arguments(given) if isinstance(given, dict) else _HIDDEN
+        arguments = shown_arguments(given) if isinstance(given, dict) else HIDDEN
         tool = shown_arguments(params.get("name"), 0)
         details = {"method": method, "tool": tool, "arguments": arguments}
         text = f"{tool} {_json(_without_ids(arguments))}".removesuffix(" {}")
@@ -181,8 +184,9 @@ def _ble(eui64: str, data: bytes) -> Words:
     return Words("ble", eui64, f"{TO_HUB} {name}", details)
 
 
-def _matter(receiver: str, sender: str, protocol: int, opcode: int, is_new: bool) -> Words:
+def _matter(receiver: str, sender: str, counter: int, body: "Body", is_new: bool) -> Words:
     """A device's stack is named after its EUI-64, and an address in the process ends in one."""
+    protocol, opcode, _ = body[3]
     eui64 = receiver.partition("/")[2] or None
     via, _, rest = sender.partition(":")
     if via == "udp":

@@ -1,5 +1,5 @@
 import sys
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
@@ -58,15 +58,27 @@ def mcp(
     if client is not None:
         _print_setup(client, embedded, raw, settings | address)
         return
-    link: Link
-    if embedded:
-        from hubemu import Hub
-
-        link = EmbeddedLink(Hub(**settings))
-    else:
-        link = LanLink(choose_target(host, port), _RECONNECT_SECONDS)
-    with closing(link):
+    with ExitStack() as stack:
+        if embedded:
+            link = _embedded_link(stack, settings)
+        else:
+            target = choose_target(host, port)
+            link = stack.enter_context(closing(LanLink(target, _RECONNECT_SECONDS)))
         serve(Relay(link) if raw else Translator(link), sys.stdin.buffer, sys.stdout.buffer)
+
+
+def _embedded_link(stack: ExitStack, settings: dict[str, Any]) -> Link:
+    from hubemu import Hub
+
+    from ..control.embedded import serving_embedded
+
+    hub = Hub(**settings)
+    link = stack.enter_context(closing(EmbeddedLink(hub)))
+    try:
+        stack.enter_context(serving_embedded(hub, options.state_path()))
+    except HubError as error:
+        note(f"This hub has no dashboard. {error}")
+    return link
 
 
 def _print_setup(client: str, embedded: bool, raw: bool, given: dict[str, Any]) -> None:

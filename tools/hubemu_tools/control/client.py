@@ -3,6 +3,7 @@
 import json
 from contextlib import closing
 from http.client import HTTPConnection, HTTPException
+from pathlib import Path
 from typing import Any, Self
 
 from hubemu.errors import HubError
@@ -23,8 +24,8 @@ class Control:
         self._access = access
 
     @classmethod
-    def of_running_hub(cls) -> Self:
-        access = StateFolder(state_path()).control_access()
+    def of_running_hub(cls, state: Path | None = None) -> Self:
+        access = StateFolder(state or state_path()).control_access()
         if access is None:
             raise HubError("This hub was not started by `hubctl run`, so it has no control API.")
         return cls(access)

@@ -33,7 +33,7 @@ class Failure(NamedTuple):
 FAILURES = {
     "bad_request": Failure(400, "The body is not JSON of the operation's shape"),
     "unauthorized": Failure(401, "The token is missing or wrong"),
-    "forbidden": Failure(403, "The request has an `Origin`, or another `Host`"),
+    "forbidden": Failure(403, "Another `Host` or `Origin`, or a path closed to the dashboard"),
     "unknown_operation": Failure(404, "There is no such path"),
     "wrong_method": Failure(405, "The path takes another method"),
     "too_large": Failure(413, "The body is over the operation's limit"),

@@ -1,69 +1,81 @@
-"""Listens at once, and loads the HTTP stack only when the first client comes."""
+"""Serves the control API of one hub or of many."""
 
 import secrets
-import select
 import socket
-import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
+from hubemu.errors import HubError
 from hubemu.lan.listen import listen
-from hubemu.state_folder import ControlAccess, StateFolder
+from hubemu.state_folder import ControlAccess, DashboardAccess, StateFolder
+
+from ..loopback.server import LazyServer
 
 if TYPE_CHECKING:
-    import uvicorn
+    from starlette.types import ASGIApp, Receive, Scope, Send
 
     from hubemu import Hub
 
-_STOP_PATIENCE_SECONDS = 2
 
+class ControlServer(LazyServer):
+    """One thread serves all the hubs. Each has its own port and token, as `accesses` gives them.
 
-class ControlServer:
-    def __init__(self, hub: "Hub") -> None:
-        self.token = secrets.token_urlsafe(32)
-        self._hub = hub
-        self._listener = listen("127.0.0.1", 0)
-        self.port: int = self._listener.getsockname()[1]
-        self._stop_heard, self._stop_told = socket.socketpair()
-        self._server: uvicorn.Server | None = None
-        self._stopping: Future[None] = Future()
-        self._thread = threading.Thread(target=self._serve, name="hubemu control", daemon=True)
-        self._thread.start()
+    With a folder for each, browsers that have signed in find the next run too.
+    """
 
-    def __enter__(self) -> Self:
-        return self
+    def __init__(self, *hubs: "Hub", folders: Sequence[StateFolder] = ()) -> None:
+        self.accesses: list[ControlAccess] = []
+        self._served = []
+        with ExitStack() as sockets:
+            listeners = []
+            for hub, folder in zip(hubs, folders or [None] * len(hubs), strict=True):
+                listener, kept = _listen_where_browsers_look(folder)
+                listeners.append(sockets.enter_context(listener))
+                access = ControlAccess(listener.getsockname()[1], secrets.token_urlsafe(32))
+                self.accesses.append(access)
+                self._served.append((hub, access, kept, folder))
+            super().__init__("control", listeners)
+            sockets.pop_all()
 
-    def __exit__(self, *exception: object) -> None:
-        self._stopping.set_result(None)
-        if self._server is not None:
-            self._server.should_exit = True
-        self._stop_told.close()
-        self._thread.join(_STOP_PATIENCE_SECONDS)
-        self._listener.close()
-        self._stop_heard.close()
-
-    def _serve(self) -> None:
-        select.select([self._listener, self._stop_heard], [], [])
-        if self._stopping.done():
-            return
-        import uvicorn
-
+    def _app(self, stopping: Future[None]) -> "ASGIApp":
+        from ..dashboard.sign_in import SignIn
         from .app import App
 
-        app = App(self._hub, self.token, self.port, self._stopping)
-        config = uvicorn.Config(app, lifespan="off", ws="none", log_config=None, access_log=False)
-        self._server = uvicorn.Server(config)
-        if not self._stopping.done():
-            self._server.run([self._listener])
+        apps = {
+            port: App(hub, token, port, stopping, SignIn(port, kept, folder))
+            for hub, (port, token), kept, folder in self._served
+        }
+
+        async def app(scope: "Scope", receive: "Receive", send: "Send") -> None:
+            await apps[scope["server"][1]](scope, receive, send)
+
+        return app
+
+
+def _listen_where_browsers_look(
+    folder: StateFolder | None,
+) -> tuple[socket.socket, DashboardAccess | None]:
+    # If the port is taken or the file is damaged, browsers only have to sign in again.
+    with suppress(HubError):
+        if folder is not None and (kept := folder.dashboard_access()):
+            return listen("127.0.0.1", kept.port), kept
+    return listen("127.0.0.1", 0), None
+
+
+@contextmanager
+def serving_all(hubs: "Mapping[Path, Hub]") -> Iterator[list[ControlAccess]]:
+    """Serves the control API, and tells other commands of it through each hub's state folder."""
+    folders = [StateFolder(state) for state in hubs]
+    with ControlServer(*hubs.values(), folders=folders) as server:
+        for folder, access in zip(folders, server.accesses, strict=True):
+            folder.publish_control(access)
+        yield server.accesses
 
 
 @contextmanager
 def serving(hub: "Hub", state: Path) -> Iterator[ControlAccess]:
-    """Serves the control API, and tells other commands of it through the hub's state folder."""
-    with ControlServer(hub) as server:
-        access = ControlAccess(server.port, server.token)
-        StateFolder(state).publish_control(access)
+    with serving_all({state: hub}) as (access,):
         yield access

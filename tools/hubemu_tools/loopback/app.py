@@ -37,8 +37,13 @@ class LoopbackApp:
 
     def _is_from_a_program(self, request: Request) -> bool:
         """A page in a browser can reach loopback too, under a name of its own or ours."""
+        return "origin" not in request.headers and self._is_from_no_other_site(request)
+
+    def _is_from_no_other_site(self, request: Request) -> bool:
+        """A program, or a page that we served."""
+        host, origin = request.headers.get("host"), request.headers.get("origin")
         hosts = (f"127.0.0.1:{self._port}", f"localhost:{self._port}")
-        return request.headers.get("host") in hosts and "origin" not in request.headers
+        return host in hosts and origin in (None, f"http://{host}")
 
 
 async def body_of(request: Request, max_bytes: int) -> bytes | None:

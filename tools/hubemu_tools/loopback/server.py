@@ -1,8 +1,9 @@
 """Listens at once, and loads the HTTP stack only when the first client comes."""
 
-import select
+import selectors
 import socket
 import threading
+from collections.abc import Sequence
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, Self
 
@@ -15,12 +16,11 @@ if TYPE_CHECKING:
 _STOP_PATIENCE_SECONDS = 2
 
 
-class LoopbackServer:
+class LazyServer:
     """It serves from a thread of its own, so a subclass calls this `__init__` last."""
 
-    def __init__(self, name: str, port: int = 0) -> None:
-        self._listener = listen("127.0.0.1", port)
-        self.port: int = self._listener.getsockname()[1]
+    def __init__(self, name: str, listeners: Sequence[socket.socket]) -> None:
+        self._listeners = list(listeners)
         self._stop_heard, self._stop_told = socket.socketpair()
         self._server: uvicorn.Server | None = None
         self._stopping: Future[None] = Future()
@@ -41,14 +41,17 @@ class LoopbackServer:
             self._server.should_exit = True
         self._stop_told.close()
         self._thread.join(_STOP_PATIENCE_SECONDS)
-        self._listener.close()
-        self._stop_heard.close()
+        for each in (*self._listeners, self._stop_heard):
+            each.close()
 
     def _app(self, stopping: Future[None]) -> "ASGIApp":
         raise NotImplementedError
 
     def _serve(self) -> None:
-        select.select([self._listener, self._stop_heard], [], [])
+        with selectors.DefaultSelector() as waiting:
+            for each in (*self._listeners, self._stop_heard):
+                waiting.register(each, selectors.EVENT_READ)
+            waiting.select()
         if self._stopping.done():
             return
         import uvicorn
@@ -57,4 +60,13 @@ class LoopbackServer:
         config = uvicorn.Config(app, lifespan="off", ws="none", log_config=None, access_log=False)
         self._server = uvicorn.Server(config)
         if not self._stopping.done():
-            self._server.run([self._listener])
+            self._server.run(self._listeners)
+
+
+class LoopbackServer(LazyServer):
+    """On one port."""
+
+    def __init__(self, name: str, port: int = 0) -> None:
+        listener = listen("127.0.0.1", port)
+        self.port: int = listener.getsockname()[1]
+        super().__init__(name, [listener])

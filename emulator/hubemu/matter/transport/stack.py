@@ -133,8 +133,8 @@ class Stack:
         body = decode_body(clear) if clear else None
         if body is None:
             return
-        is_new, message = session.window.is_new(counter), body[3]
-        self.clock.note("matter", self._owner, address, message.protocol, message.opcode, is_new)
+        is_new = session.window.is_new(counter)
+        self.clock.note("matter", self._owner, address, counter, body, is_new)
         if is_new:
             # Only a new message shows where the peer is: anyone can repeat an old one.
             if session_id:

@@ -6,7 +6,8 @@ import msgspec
 
 from hubemu import Hub, HubError
 
-from .base import Json, Operation, Result
+from ...capabilities import writable_fields
+from .base import Count, Json, Operation, Result
 from .clock import Clock, clock_of
 
 
@@ -36,6 +37,31 @@ class EffectIdentity(Result):
 
 class Reply(Result):
     reply: str
+
+
+class Tools(Result):
+    tools: Annotated[list[Json], msgspec.Meta(description="As in `tools/list`.")]
+    writes: Annotated[
+        list[Json], msgspec.Meta(description="The keys that the stock `alyt.action` can write.")
+    ]
+
+
+class Client(Result):
+    name: Annotated[str, msgspec.Meta(description="What it called itself in its hello.")]
+    address: str
+    seconds: Annotated[float, msgspec.Meta(description="Real seconds since it connected.")]
+    calls: int
+    follows_states: bool
+    follows_logs: bool
+
+
+class Clients(Result):
+    clients: list[Client]
+
+
+class Lines(Result):
+    lines: list[str]
+    cursor: Annotated[int, msgspec.Meta(description="The `since` that gives what follows.")]
 
 
 class HubInfo(Operation):
@@ -70,6 +96,31 @@ class HubExchange(Operation):
 
     def run(self, hub: Hub) -> Reply:
         return Reply(hub.exchange(self.request.encode(errors="surrogatepass")).decode())
+
+
+class HubTools(Operation):
+    """List the MCP tools with their schemas, unseen by faults and the trace."""
+
+    def run(self, hub: Hub) -> Tools:
+        told = ("capability", "key", "command", "schema", "unit")
+        writes = [{n: each[n] for n in told if n in each} for each in writable_fields().values()]
+        return Tools(hub.tools, writes)
+
+
+class HubClients(Operation):
+    """List the clients of the LAN API."""
+
+    def run(self, hub: Hub) -> Clients:
+        return Clients([Client(*each) for each in hub.clients])
+
+
+class HubConsole(Operation):
+    """Get the lines that the hub has printed since a cursor."""
+
+    since: Count = 0
+
+    def run(self, hub: Hub) -> Lines:
+        return Lines(*hub.console.after(self.since))
 
 
 class HubReboot(Operation):

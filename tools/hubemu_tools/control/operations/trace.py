@@ -35,11 +35,13 @@ class TraceEntries(Operation):
     device: DeviceName | None = None
     layer: str | None = None
     last: Count | None = None
+    decode: Annotated[bool, msgspec.Meta(description="Add `decoded` to a frame's details.")] = False
 
     def run(self, hub: Hub) -> Entries:
         trace = hub.trace
         cursor = trace.cursor
-        entries = trace.entries(self.since, self.effect, self.device, self.layer, self.last)
+        wanted = (self.since, self.effect, self.device, self.layer, self.last)
+        entries = trace.entries(*wanted, decode=self.decode)
         gone = trace.dropped
         # A running hub goes on between these three looks.
         if entries:

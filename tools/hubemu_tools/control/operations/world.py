@@ -6,12 +6,13 @@ import msgspec
 
 import hubemu
 from hubemu import Hub, HubError
+from hubemu.journal import KEPT
 from hubemu.spelling import folded
 
 from ...output import field_name
 from ...remote_hub import HubReader
 from ..errors import BadRequest
-from .base import DeviceName, Json, Operation, Result, Seconds, Time, as_keywords, shaped
+from .base import Count, DeviceName, Json, Operation, Result, Seconds, Time, as_keywords, shaped
 
 Values = Annotated[Json, msgspec.Meta(description="By key, as in a home file's `state`.")]
 
@@ -39,6 +40,7 @@ class Field(Result):
     belief: Any
     freshness: Literal["known", "stale", "unknown"] | None
     unit: str | None
+    age_ms: Annotated[int | None, msgspec.Meta(description="Since the device last told it.")]
 
 
 class ComparedDevice(Device):
@@ -200,10 +202,12 @@ class WorldEffects(Operation):
     """List each use of an effect ID, admitted or refused, oldest first."""
 
     device: DeviceName | None = None
+    last: Annotated[Count, msgspec.Meta(description="Look only at the latest uses.")] | None = None
 
     def run(self, hub: Hub) -> Effects:
         wanted = None if self.device is None else hub.device(self.device).id
-        return Effects([_effect(each) for each in hub.effects if wanted in (None, each.device_id)])
+        effects = hub.trace.effects(None if self.last is None else min(self.last, KEPT))
+        return Effects([_effect(each) for each in effects if wanted in (None, each.device_id)])
 
 
 def _one_or_all(hub: Hub, name: str | None) -> list[hubemu.Device]:
@@ -229,9 +233,8 @@ def _compare(hub: Hub, handle: hubemu.Device) -> ComparedDevice:
     for capability, values in device.state.items():
         for key, truth in values.items():
             told = beliefs.get(f"{capability}.{key}", {}).get
-            fields.append(
-                Field(capability, key, truth, told("value"), told("freshness"), told("unit"))
-            )
+            belief = map(told, ("value", "freshness", "unit", "ageMs"))
+            fields.append(Field(capability, key, truth, *belief))
     return ComparedDevice(**msgspec.structs.asdict(device), fields=fields, unread=unread)
 
 

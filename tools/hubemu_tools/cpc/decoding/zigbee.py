@@ -3,6 +3,7 @@
 import struct
 from contextlib import suppress
 
+from hubemu.trace.radio_fields import is_harmless_body
 from hubemu.trace.wording import words_for
 from hubemu.zigbee import ezsp, zcl
 from hubemu.zigbee.wire import COORDINATOR, HOME_AUTOMATION_PROFILE, ZDO_PROFILE, Aps, Malformed
@@ -14,15 +15,6 @@ _LEGACY_HEADER_SIZE, _HEADER_SIZE = 3, 5
 _LONGEST_VERSION_FRAME = 7
 
 _CHANNEL_FRAMES = ("formNetwork", "getNetworkParameters")
-# Not the door lock, the alarm panel, Green Power, commissioning or key establishment.
-_HARMLESS_CLUSTERS = frozenset(
-    [
-        *range(0x0015),
-        *(0x0020, 0x0102, 0x0201, 0x0202, 0x0204, 0x0300),
-        *range(0x0400, 0x0500),
-        *(zcl.IAS_ZONE, 0x0702, 0x0B04),
-    ]
-)
 _FIRST_ZDO_SECURITY_CLUSTER = 0x0040
 _ZDO_RESPONSE = 0x8000
 
@@ -99,7 +91,7 @@ def _harmless_size(aps: Aps) -> int:
         frame = zcl.decode(aps.message)
     except Malformed:
         return 0
-    if aps.cluster in _HARMLESS_CLUSTERS and not frame.control & zcl.MANUFACTURER_SPECIFIC:
+    if is_harmless_body(aps.cluster, frame):
         return len(aps.message)
     return len(aps.message) - len(frame.body)
 
