@@ -2,7 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 PEERS := .peers/python/ready .peers/node/ready .peers/micropython/ready .peers/chip/ready \
-	.peers/vitest/ready .peers/esptool/ready .peers/radio/ready .peers/catalogue/ready
+	.peers/vitest/ready .peers/esptool/ready .peers/radio/ready .peers/catalogue/ready \
+	.peers/newest/ready
 
 .PHONY: run test interop lint bench soak clean
 
@@ -91,4 +92,11 @@ $(READY): pyproject.toml
 	rm -rf .peers/micropython
 	micromamba create --quiet --yes --prefix $(CURDIR)/.peers/micropython \
 		--override-channels --channel conda-forge micropython=1.29 'nodejs>=22.20,<23'
+	touch $@
+
+# The newest Python, to install into, and the shells that complete our commands.
+.peers/newest/ready: Makefile
+	rm -rf .peers/newest
+	micromamba create --quiet --yes --prefix $(CURDIR)/.peers/newest \
+		--override-channels --channel conda-forge python pip uv zsh fish
 	touch $@
