@@ -39,6 +39,7 @@ from ._frames import (
 from ._primary import Primary
 from ._secondary import Secondary
 from ._security import KEY_SIZE
+from ._startup import holds_menu_choice
 from ._system import (
     RESET_POWER_ON,
     RESET_SOFTWARE,
@@ -85,5 +86,6 @@ __all__ = [
     "Unbound",
     "Writable",
     "encode_frame",
+    "holds_menu_choice",
     "system",
 ]

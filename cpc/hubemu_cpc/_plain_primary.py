@@ -97,7 +97,7 @@ class PlainPrimary(End):
         self._stop()
         self._deframer = Deframer()
         self._startup = startup = Startup(self.protocol, self.rx_capability, self._command_seq)
-        self._command_seq = (self._command_seq + len(startup.requests)) & 0xFF
+        self._command_seq = (startup.requests[-1].seq + 1) & 0xFF
         self._try_startup_request(startup, now)
 
     def _receive_unnumbered(self, control: int, payload: bytes, now: int) -> None:

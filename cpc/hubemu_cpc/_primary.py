@@ -48,6 +48,7 @@ class Primary(PlainPrimary):
     """The host's end of a link. It is down until `start`.
 
     `protocol` picks the CPC release that it reports; it accepts a secondary of version 4, 5 or 6.
+    With `keys` it never runs a link in the clear.
     """
 
     def __init__(
@@ -57,7 +58,6 @@ class Primary(PlainPrimary):
         rx_capability: int = 256,
         max_queued: int = 256,
         keys: Iterable[bytes] = (),
-        require_encryption: bool = False,
         keep_alive_us: int | None = None,
         rekey_after: int = REKEY_AFTER,
         random: Random = os.urandom,
@@ -66,7 +66,6 @@ class Primary(PlainPrimary):
         check_range("rekey_after", rekey_after, MIN_REKEY_AFTER, REKEY_AFTER)
         self._keys = [checked_key(key) for key in keys]
         self._key_in_use = 0
-        self._require_encryption = require_encryption
         self._rekey_after = rekey_after
         self._random = random
         self._phase = _Phase.EXCHANGING
@@ -115,7 +114,7 @@ class Primary(PlainPrimary):
             self._open(SECURITY_ENDPOINT, now)
         elif self._binding_step is not None:
             self._give_up_binding(reason, Cause.NOT_ENCRYPTED)
-        elif self._require_encryption:
+        elif self._keys:  # Anything on the line can claim to have no security.
             self._go_down(reason, Cause.NOT_ENCRYPTED)
         else:
             super()._finish_startup(info, now)

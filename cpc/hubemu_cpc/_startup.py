@@ -4,10 +4,12 @@ The order is that of the SDK's microcontroller primary, but the protocol version
 before anything is set that protocol 4 would leave unanswered.
 """
 
+from itertools import count
+
 from . import _system as system
 from ._events import Cause, SecondaryInfo
-from ._frames import MAX_PAYLOAD
-from ._system import GET, IS, RESET, SET, THREE_U32, U16, U32, Command
+from ._frames import MAX_PAYLOAD, U_POLL_FINAL, encode_frame
+from ._system import GET, IS, RESET, SET, SYSTEM_ENDPOINT, THREE_U32, U16, U32, Command
 
 MAX_TRIES = 10
 RETRY_US = 200_000
@@ -23,6 +25,12 @@ _ANSWER_SIZES = {
     system.CPC_VERSION: THREE_U32.size,
     system.MAX_BITRATE: U32.size,
 }
+
+
+def holds_menu_choice(command: Command) -> bool:
+    """Whether a Gecko bootloader would find its "upload" or "run" in this command's U-frame."""
+    frame = encode_frame(SYSTEM_ENDPOINT, U_POLL_FINAL, command.encode())
+    return b"1" in frame or b"2" in frame
 
 
 class StartupFailed(Exception):
@@ -50,10 +58,14 @@ class Startup:
             (GET, system.MAX_BITRATE, b""),
             (GET, system.APP_VERSION, b""),  # Last: it tells the secondary that start-up is over.
         ]
-        self.requests = [
-            Command(kind, seq & 0xFF, prop, value)
-            for seq, (kind, prop, value) in enumerate(steps, first_seq)
-        ]
+        for first in count(first_seq):
+            self.requests = [
+                Command(kind, seq & 0xFF, prop, value)
+                for seq, (kind, prop, value) in enumerate(steps, first)
+            ]
+            # Until a reset is announced, a bootloader may be what listens.
+            if not any(map(holds_menu_choice, self.requests[:2])):
+                break
         self.rebooting = False
         self._tries = 0
         self._reset_cause: int | None = None

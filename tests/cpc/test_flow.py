@@ -57,7 +57,7 @@ def test_a_full_queue_says_when_it_has_room():
 @pytest.mark.parametrize("is_encrypted", [False, True])
 def test_keep_alive_finds_a_line_that_dies_while_idle(is_encrypted):
     secondary = encrypted(rekey_after=16).secondary if is_encrypted else None
-    primary = Primary(keys=[KEY], keep_alive_us=SECOND, rekey_after=16)
+    primary = Primary(keys=[KEY] * is_encrypted, keep_alive_us=SECOND, rekey_after=16)
     pair = Pair(primary=primary, secondary=secondary)
     pair.secondary.boot(0)
     primary.start(0)

@@ -117,10 +117,12 @@ def test_keys_are_tried_in_turn(keys, expected):
     assert (pair.primary.binding_key == KEY) == pair.primary.is_ready
 
 
-def test_encryption_can_be_required():
-    assert outcome(Pair(primary=Primary(keys=[KEY])).start()) == (Ready, None)
-    strict = Pair(primary=Primary(keys=[KEY], require_encryption=True)).start()
-    assert outcome(strict) == (LinkDown, Cause.NOT_ENCRYPTED)
+def test_a_primary_that_was_given_a_key_or_made_one_never_runs_in_the_clear():
+    pair = unbound()
+    pair.primary.bind(0)
+    assert outcome(pair) == (Ready, None)
+    for primary in (Primary(keys=[KEY]), pair.primary):
+        assert outcome(Pair(primary=primary).start()) == (LinkDown, Cause.NOT_ENCRYPTED)
 
 
 def test_only_endpoints_that_say_so_are_plain():

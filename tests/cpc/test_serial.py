@@ -105,9 +105,15 @@ async def test_streams_end_with_a_link_that_the_primary_ends(radio):
                 await stream.receive()
 
 
+async def test_a_question_outlasts_a_restart(radio):
+    async with SerialLink(radio.port) as link:
+        endpoints, _ = await asyncio.gather(link.list_endpoints(), link.restart())
+    assert endpoints == (5, ECHO)
+
+
 async def test_a_port_has_one_user_and_is_free_after_a_failed_start(radio):
     with pytest.raises(CpcLinkError) as failure:
-        await SerialLink(radio.port, Primary(require_encryption=True)).open()
+        await SerialLink(radio.port, Primary(keys=[KEY])).open()
     assert failure.value.down.cause is Cause.NOT_ENCRYPTED
     async with SerialLink(radio.port) as link:
         with pytest.raises(CpcPortError, match="exclusively lock"):

@@ -1,5 +1,6 @@
 import pytest
 
+from hubemu.served_radio.baud import misheard
 from hubemu_cpc import (
     RESET_SOFTWARE,
     RESET_WATCHDOG,
@@ -60,6 +61,22 @@ def test_silent_line_is_reported_in_two_seconds():
     assert pair.now == pytest.approx(2_000_000, rel=0.05)
     with pytest.raises(CpcUsageError, match="not ready"):
         pair.primary.connect(ECHO, pair.now)
+
+
+def test_no_try_holds_a_choice_of_a_bootloaders_menu():
+    """The sequence number, and with it the checksum, changes with each start."""
+    primary, heard = Primary(), set()
+    for _ in range(256):
+        secondary = Secondary()
+        secondary.boot(0)
+        primary.start(0)
+        for _ in ("the reboot mode", "the reset"):
+            heard.add(request := primary.data_to_send())
+            secondary.receive(request, 0)
+            primary.receive(secondary.data_to_send(), 0)
+    assert len(heard) > 100
+    for rate in (115_200, 230_400, 460_800, 921_600):
+        assert not {byte for each in heard for byte in misheard(each, rate, 115_200)} & set(b"12")
 
 
 def test_lost_announcement_is_reported():

@@ -73,7 +73,7 @@ def messages_for(endpoint, longest):
 @pytest.mark.parametrize("is_encrypted", [False, True])
 async def test_all_frames_cross_a_noisy_pty_once_and_in_order(is_encrypted, tmp_path):
     secondary = encrypted(rekey_after=20_000).secondary if is_encrypted else None
-    primary = Primary(keys=[KEY], rekey_after=20_000, keep_alive_us=1_000_000)
+    primary = Primary(keys=[KEY] * is_encrypted, rekey_after=20_000, keep_alive_us=1_000_000)
     sent = [messages_for(endpoint, 32) for endpoint in ENDPOINTS]
     with EchoRadio(tmp_path, secondary, ENDPOINTS) as radio:
         async with SerialLink(radio.port, primary, recover=False) as link:

@@ -125,9 +125,13 @@ class SerialLink:
         return stream
 
     async def list_endpoints(self) -> tuple[int, ...]:
-        self.primary.list_endpoints(self.now())
-        self.flush()
-        return (await self.wait_for(Offered)).endpoints
+        while True:
+            self.primary.list_endpoints(self.now())
+            self.flush()
+            # A restart drops the question, with no `LinkDown`.
+            answer: asyncio.Future[Offered | Ready] = self.wait_for(Offered, Ready)
+            if isinstance(event := await answer, Offered):
+                return event.endpoints
 
     def wait_for(self, *types: type[EventT]) -> asyncio.Future[EventT]:
         """The next event of one of these types, or `CpcLinkError` if a `LinkDown` comes first."""

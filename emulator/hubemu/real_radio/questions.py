@@ -3,14 +3,19 @@
 import struct
 from typing import Any
 
-from hubemu_cpc import SYSTEM_ENDPOINT, U_POLL_FINAL, Deframer, encode_frame, system
+from hubemu_cpc import (
+    SYSTEM_ENDPOINT,
+    U_POLL_FINAL,
+    Deframer,
+    encode_frame,
+    holds_menu_choice,
+    system,
+)
 
 from ..framing import ash
 from ..framing.framings import HdlcLite
 from ..thread import spinel
 from ..zigbee import ezsp
-
-MENU_CHOICES = b"12"
 
 # The application's version comes last: it tells a radio that a host has finished starting.
 PROPERTIES = (
@@ -26,9 +31,9 @@ _OLDEST_EZSP = 4
 
 def cpc_get(prop: int) -> bytes:
     """With a sequence number for which the checksums hold no menu choice."""
-    commands = (system.Command(system.GET, seq, prop).encode() for seq in range(256))
-    frames = (encode_frame(SYSTEM_ENDPOINT, U_POLL_FINAL, each) for each in commands)
-    return next(each for each in frames if not set(each) & set(MENU_CHOICES))
+    commands = (system.Command(system.GET, seq, prop) for seq in range(256))
+    command = next(each for each in commands if not holds_menu_choice(each))
+    return encode_frame(SYSTEM_ENDPOINT, U_POLL_FINAL, command.encode())
 
 
 def cpc_properties(heard: bytes) -> dict[int | None, bytes]:

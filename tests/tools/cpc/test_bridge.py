@@ -5,6 +5,7 @@ import stat
 import threading
 import time
 from contextlib import suppress
+from queue import SimpleQueue
 
 import pytest
 
@@ -12,6 +13,7 @@ from hubemu.binding_keys import save_key
 from hubemu.framing import ash
 from hubemu.framing.framings import HdlcLite
 from hubemu.served_radio import ServedRadio
+from hubemu_cpc import Secondary
 from tests.tools.cpc.samples import EZSP_13, SECRET, counted, ezsp_frame
 from tests.tools.cpc.support import AshHost, Client, ScriptedRadio, bridged, until
 
@@ -145,6 +147,19 @@ def test_it_outlasts_a_reset_and_an_unplugged_port(tmp_path):
         expect_word_of_it(2)
 
 
+def test_an_encrypted_link_does_not_come_back_in_the_clear(tmp_path):
+    with ScriptedRadio([90], security="ecdh", binding_key=SECRET) as radio:
+        save_key(radio.port, SECRET)
+        with bridged(radio.port, tmp_path) as bridge, bridge.client("90") as client:
+            exchange(client, counted(b"sealed"), counted(b"sealed"))
+            radio.secondary = Secondary()
+            radio.do("boot")
+            bridge.says("built without security")
+            client.write(counted(b"in the clear"))
+            bridge.says("the client sent while the radio was away")
+    assert radio.received == [b"sealed"]
+
+
 def test_each_side_holds_the_other_back_and_nothing_is_lost(tmp_path):
     messages = [number.to_bytes(2) * 1000 for number in range(300)]
     stream = b"".join(map(counted, messages))
@@ -260,7 +275,9 @@ def test_a_reader_that_stalls_holds_up_no_frame(spawn, tmp_path):
         assert process.wait() == 0
 
 
-def test_what_it_refuses_it_leaves_as_it_was(hubctl, spawn, tmp_path):
+def test_what_it_refuses_it_leaves_as_it_was(hubctl, tmp_path, monkeypatch):
+    monkeypatch.setattr("hubemu_tools.cpc.bridge.LISTEN_SECONDS", 0)
+    monkeypatch.setattr("hubemu_tools.commands.cpc.bridge.listen_for_stop", lambda _: SimpleQueue())
     (tmp_path / "zigbee").write_text("mine")
     with ScriptedRadio([5]) as radio, ScriptedRadio([5]) as second:
         for args, words in [
@@ -273,9 +290,7 @@ def test_what_it_refuses_it_leaves_as_it_was(hubctl, spawn, tmp_path):
             assert words in hubctl("cpc", "bridge", radio.port, *args).complaint()
 
         def complaint(port, *args):
-            process = spawn("cpc", "bridge", port, *args)
-            assert process.wait() == 1
-            return process.stderr.read().decode()
+            return hubctl("cpc", "bridge", port, *args).complaint()
 
         assert "Cannot make the link" in complaint(radio.port, "--links", tmp_path)
         assert "has no endpoint 14 (hci). It offers: 5 (zigbee)." in complaint(

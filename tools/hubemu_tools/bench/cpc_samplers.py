@@ -27,7 +27,7 @@ _BATCH = 500
 class Echo:
     def __init__(self, is_encrypted: bool) -> None:
         key = os.urandom(KEY_SIZE)
-        self.primary = Primary(keys=[key], require_encryption=is_encrypted)
+        self.primary = Primary(keys=[key] if is_encrypted else [])
         self.secondary = (
             Secondary(security="ecdh", binding_key=key) if is_encrypted else Secondary()
         )

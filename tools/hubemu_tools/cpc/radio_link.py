@@ -4,15 +4,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from hubemu import radio_trouble
-from hubemu.binding_keys import stored_keys
 from hubemu.errors import HubError
-from hubemu.real_radio.search import Found
-from hubemu_cpc import MAX_PAYLOAD, Cause, Event, LinkDown, Primary
+from hubemu.real_radio.search import Found, primaries_for
+from hubemu_cpc import Cause, Event, LinkDown
 from hubemu_cpc.aio import CpcLinkError, CpcPortError, SerialLink
 
 from .symptoms import LineWatch
 
-KEEP_ALIVE_US = 1_000_000
 MOST_QUEUED = 16
 
 
@@ -20,15 +18,9 @@ def watched_link(
     port: str, found: Found, watch: LineWatch, on_event: Callable[[Event], None] | None = None
 ) -> SerialLink:
     """One that somebody follows with `on_event` starts over by itself after a failure."""
-    primary = Primary(
-        rx_capability=MAX_PAYLOAD,
-        max_queued=MOST_QUEUED,
-        keys=stored_keys(port) if found.details["security"] else (),
-        keep_alive_us=KEEP_ALIVE_US,
-    )
     return SerialLink(
         port,
-        primary,
+        primaries_for(port, found, max_queued=MOST_QUEUED)(),
         baudrate=found.baud,
         rtscts=found.rtscts,
         on_event=on_event,
