@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import signal
 import stat
 import sys
 from pathlib import Path
@@ -13,6 +14,7 @@ from hubemu.binding_keys import KeySlot, read_key_file, save_key, stored_keys
 from hubemu_cpc import Bound
 from tests.cpc.helpers import KEY
 from tests.tools.cpc.support import ScriptedRadio
+from tests.tools.support import finish, start
 
 
 @pytest.fixture(autouse=True)
@@ -110,6 +112,31 @@ def test_a_key_is_rescued_if_its_folder_vanishes(hubctl, keys, tmp_path, monkeyp
     [rescue] = tmp_path.glob("hubemu-binding-*")
     assert str(rescue) in complaint
     assert read_key_file(rescue) == radio.secondary.binding_key
+
+
+def test_a_key_that_no_disk_takes_is_held_until_one_does(hubctl, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "absent"))
+    failures, fill = [OSError(28, "No space left on device")] * 2, KeySlot.fill
+
+    def fill_in_the_end(slot, key):
+        if failures:
+            raise failures.pop()
+        fill(slot, key)
+
+    monkeypatch.setattr(KeySlot, "fill", fill_in_the_end)
+    with board() as radio:
+        outcome = hubctl("cpc", "bind", radio.port, "--yes")
+    assert stored_keys(radio.port) == [radio.secondary.binding_key]
+    assert outcome.err.count("No space left on device. Make room") == 1
+    assert radio.secondary.binding_key.hex() not in outcome.out + outcome.err
+
+
+def test_no_key_press_or_closed_terminal_loses_a_key():
+    with board() as radio, start("cpc", "bind", radio.port, "--yes") as process:
+        signals = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGTSTP)
+        when_it_commits(radio, lambda: list(map(process.send_signal, signals)))
+        assert finish(process).status == 0
+    assert stored_keys(radio.port) == [radio.secondary.binding_key]
 
 
 @pytest.mark.parametrize("answer", [None, False, True])

@@ -5,24 +5,29 @@ import os
 import signal
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 
 import click
 
 from hubemu import HubError, radio_trouble
 from hubemu.binding_keys import KeySlot, read_key_file, save_key, stored_keys
+from hubemu.private_file import write_private
+from hubemu.real_radio.search import Found, find_cpc
 from hubemu_cpc import KEY_SIZE, BindFailed, Bound, Cause, Event, LinkDown, Primary, Ready, Unbound
 from hubemu_cpc.aio import CpcPortError, SerialLink
 
 from ...cpc.options import baud_option, flow_option, port_argument
-from ...cpc.search import Found, find_cpc
 from ...options import json_option
-from ...output import printable, report
+from ...output import note, printable, report
 
 _Outcome = Ready | LinkDown | BindFailed | Unbound
 
+_RETRY_SECONDS = 0.2
+_STOPPING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGTSTP", "SIGBREAK")
 _BIND_WARNING = (
     "Once bound, the radio on {port} talks only to hosts that hold its key. Most images refuse to"
     " unbind, so a lost key means erasing the chip with a debugger. Keep it plugged in."
@@ -197,16 +202,24 @@ class _Radio:
 
 
 def _store(slot: KeySlot, key: bytes) -> None:
-    try:
-        slot.fill(key)
-    except OSError as error:
-        descriptor, rescue = tempfile.mkstemp(prefix="hubemu-binding-", suffix=".key")
-        with open(descriptor, "w", encoding="ascii") as file:
-            file.write(key.hex())
-        raise HubError(
-            f"The radio is bound, but {slot.path} cannot be written: {error.strerror}. The only"
-            f" copy of the key is in {rescue}. Keep it, and give it to --key-file."
-        ) from None
+    """Ends only once the key is on a disk: this process has the one copy outside the radio."""
+    for attempt in count():
+        try:
+            slot.fill(key)
+            return
+        except OSError as error:
+            trouble = f"The radio is bound, but {slot.path} cannot be written: {error.strerror}."
+        with suppress(OSError):
+            rescue = Path(tempfile.gettempdir(), f"hubemu-binding-{slot.path.stem}.key")
+            write_private(rescue, key.hex().encode())
+            raise HubError(
+                f"{trouble} The only copy of the key is in {rescue}. Keep it, and give it to"
+                " --key-file."
+            )
+        if not attempt:
+            with suppress(OSError):
+                note(f"{trouble} Make room, and this goes on. Killing it loses the key.")
+        time.sleep(_RETRY_SECONDS)
 
 
 def _confirm(warning: str, question: str, yes: bool) -> None:
@@ -220,7 +233,7 @@ def _confirm(warning: str, question: str, yes: bool) -> None:
 
 @contextmanager
 def _uninterrupted() -> Iterator[None]:
-    numbers = [getattr(signal, n) for n in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, n)]
+    numbers = [getattr(signal, n) for n in _STOPPING_SIGNALS if hasattr(signal, n)]
     handlers = {number: signal.signal(number, signal.SIG_IGN) for number in numbers}
     try:
         yield
