@@ -30,12 +30,14 @@ def own_keys(tmp_path, monkeypatch):
 
 @pytest.fixture
 def impatient(monkeypatch):
+    """Only for boards that say nothing, which a busy machine cannot make late."""
     monkeypatch.setattr(search, "QUICK_SECONDS", 0.02)
     monkeypatch.setattr(search, "PATIENT_SECONDS", 0.1)
 
 
 @pytest.fixture
-def probe(hubctl):
+def probe(hubctl, monkeypatch):
+    monkeypatch.setattr("hubemu_tools.cpc.probe.SETTLE_SECONDS", 0.02)
     return lambda *args: hubctl("cpc", "probe", *args)
 
 
@@ -48,16 +50,19 @@ def test_it_finds_the_rate_and_reports_the_radio(probe):
     assert report.items() >= (expected | {"cpc_version": "4.5.0", "problem": None}).items()
     assert report["endpoints"] == [{"id": 5, "name": "zigbee"}, {"id": 12, "name": "spinel"}]
     assert "460800 baud, RTS/CTS" in words and "5 (zigbee), 12 (spinel)" in words
-    assert "\x1b" not in words
+    assert "\x1b" not in words and "restarted    yes" in words
+    assert report["bootloader"] == "2.04.02"  # as its menu has it
 
 
 def test_it_can_leave_a_radio_running(probe):
     with ScriptedRadio([5], flow_control=False) as radio:
         report = probe(radio.port, "--no-restart", "--json").json()
     assert (radio.boots, report["rtscts"], report["endpoints"]) == (1, False, None)
+    assert not report["restarted"]
 
 
 def test_flow_control_that_is_not_wired(probe, monkeypatch):
+    monkeypatch.setattr(search, "QUICK_SECONDS", 0.1)
     write = serial.Serial.write
     monkeypatch.setattr(serial.Serial, "write", lambda line, data: line.rtscts or write(line, data))
     with ScriptedRadio([5]) as radio:
@@ -113,7 +118,8 @@ def test_silence_names_a_hang(probe, impatient):
     assert questions.SECOND in board.heard and not set(board.heard) & set(b"12")
 
 
-def test_noise_names_the_baud_rate(probe):
+def test_noise_names_the_baud_rate(probe, monkeypatch):
+    monkeypatch.setattr(search, "_MOST_HEARD", 1)  # It need not wait for more.
     with Board(lambda data: misheard(data, 115200, 460800)) as board:
         assert "baud rate is wrong" in probe(board.port, "--baud", 115200).complaint()
 
@@ -137,6 +143,7 @@ def test_a_retail_zigbee_dongle(probe, hubctl):
         13,
         "7.4.4.0",
     )
+    assert report["restarted"]
     assert "plain EZSP and no CPC" in complaint and ash.Frame(ash.RST).encode() in board.heard
 
 
@@ -162,14 +169,20 @@ def test_another_protocol_version(probe):
     [
         ("boot-noise", 0, "A few around a restart"),
         ("reset-unannounced", 1, "announcement was lost"),
-        ("system-silent", 1, "endpoint 0 has hung"),
-        ("radio-hang", 1, "only a power cycle"),
     ],
 )
-def test_faults_get_their_likely_cause(probe, fault, status, words):
+def test_faults_get_their_likely_cause(probe, fault, status, words, monkeypatch):
+    if fault == "reset-unannounced":
+        monkeypatch.setattr("hubemu_cpc._plain_primary.REBOOT_US", 50_000)
     with ServedRadio(EMPTY, seed=3) as radio, radio.fault(fault):
         outcome = probe(radio.port, "--baud", 115200)
     assert outcome.status == status and words in outcome.out + outcome.err, outcome
+
+
+@pytest.mark.parametrize("fault", ["system-silent", "radio-hang"])
+def test_a_hung_radio_is_named(probe, fault, impatient):
+    with ServedRadio(EMPTY) as radio, radio.fault(fault):
+        assert "endpoint 0 has hung, which only a power cycle" in probe(radio.port).complaint()
 
 
 @pytest.mark.parametrize(

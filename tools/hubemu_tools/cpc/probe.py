@@ -1,11 +1,11 @@
 """What `hubctl cpc probe` learns about a radio, and how it puts that."""
 
 import asyncio
-import struct
 from typing import Any
 
 from hubemu import radio_trouble
 from hubemu.errors import HubError
+from hubemu.gecko.menu import version_text
 from hubemu.real_radio.search import NOT_CPC, Found, has_baud_rate
 from hubemu_cpc import Cause, SecondaryInfo
 from hubemu_cpc.aio import CpcLinkError, SerialLink
@@ -28,6 +28,8 @@ def examine(port: str, found: Found, may_restart: bool) -> dict[str, Any]:
     """`problem` is what keeps a CPC host from using the radio."""
     report: dict[str, Any] = {"serial": port, "kind": found.kind, "baud": found.baud}
     report |= found.details | {"problem": None, "warnings": list(found.warnings)}
+    # A retail Zigbee dongle answers nothing but a reset.
+    report["restarted"] = found.kind == "ezsp" or (found.kind == "cpc" and may_restart)
     if found.kind != "cpc":
         return report | {"advice": NOT_CPC[found.kind](port)}
     report |= {"rtscts": found.rtscts} | dict.fromkeys(("binding", "bootloader", "endpoints"))
@@ -65,9 +67,7 @@ async def _start_link(link: SerialLink, report: dict[str, Any]) -> None:
 
 def _from_info(info: SecondaryInfo, binding: str | None) -> dict[str, Any]:
     version = info.bootloader_version
-    gecko = (
-        None if version is None else "{}.{}.{}".format(*struct.unpack(">BBH", version.to_bytes(4)))
-    )
+    gecko = None if version is None else version_text(version)
     return {"binding": binding if info.security else None, "bootloader": gecko}
 
 
@@ -98,5 +98,6 @@ def in_words(report: dict[str, Any]) -> list[str]:
     else:
         speaks = "Spinel over HDLC-lite" if report["kind"] == "spinel" else "a bootloader's menu"
         rows = {"port": port, "speaks": speaks, "version": report["version"]}
+    rows["restarted"] = "yes, by this probe" if report["restarted"] else None
     lines = [f"{name:<12} {value}" for name, value in rows.items() if value is not None]
     return [*lines, *filter(None, [report.get("advice")]), *report["warnings"]]

@@ -16,7 +16,8 @@ from ...output import report
 @click.option(
     "--no-restart",
     is_flag=True,
-    help="Only ask a CPC radio for its versions. Its endpoints and binding stay unknown.",
+    help="Only ask a CPC radio for its versions. Its endpoints and binding stay unknown."
+    " A retail Zigbee dongle restarts all the same.",
 )
 @json_option
 def probe(
@@ -24,7 +25,8 @@ def probe(
 ) -> None:
     """Find the baud rate of PORT, and say what is there.
 
-    It restarts the radio, as every host does when it connects, and stores or erases nothing.
+    It restarts the radio, as every host does when it connects, and stores or erases nothing. Stop
+    any other host first: it refuses a port that it sees in use, but cannot see every host.
     PORT is a device, a pty or socket://HOST:PORT.
     """
     result = examine(port, find_radio(port, baud, rtscts), may_restart=not no_restart)
