@@ -1,16 +1,19 @@
 """bumble and bthome-ble against our sensors, our controller, our host and our decoder."""
 
+import json
+import shlex
 from pathlib import Path
 from random import Random
 
 import pytest
 
-from hubemu.served_radio import ServedRadio
 from tests.emulator.ble.test_hci import Scanner
 from tests.emulator.ble.test_sensors import CHANGES, SENSORS
 from tests.firmware.test_bthome import advert_of, decoded
 from tests.interop import peers
 from tests.tools.cpc.support import bridged
+from tests.tools.support import ask as type_in
+from tests.tools.support import start
 
 pytestmark = pytest.mark.interop
 
@@ -58,9 +61,10 @@ def measured(values):
 
 @pytest.mark.parametrize("legacy", [True, False], ids=["legacy", "extended"])
 def test_bumble_scans_through_the_bridge_and_bthome_ble_decodes_each_kind(tmp_path, legacy):
+    (tmp_path / "home.yaml").write_text(json.dumps({"version": 1, "devices": SENSORS}))
     with (
-        ServedRadio({"devices": SENSORS}) as radio,
-        bridged(radio.port, tmp_path) as bridge,
+        start("cpc", "serve", tmp_path / "home.yaml", "--json") as radio,
+        bridged(json.loads(radio.stdout.readline())["serial"], tmp_path) as bridge,
         peers.conversation(peers.RADIO_PYTHON, SCRIPT) as ask,
     ):
         commands = ask("scan", bridge.ready["endpoints"]["hci"]["serial"], legacy)
@@ -74,17 +78,16 @@ def test_bumble_scans_through_the_bridge_and_bthome_ble_decodes_each_kind(tmp_pa
             map(sorted, map(dict.items, AT_FIRST))
         )
 
-        def wait_for(wanted):
+        def after(words, wanted):
+            assert "error" not in type_in(radio, shlex.join(words).encode())
             assert any(ask("next_advert")[1].items() >= wanted.items() for _ in range(30)), wanted
 
         for (name, capability, values), wanted in zip(CHANGES, AFTER_CHANGES, strict=True):
-            radio.device(name).set(capability, **values)
-            wait_for(wanted)
+            changes = [f"{capability}.{key}={json.dumps(each)}" for key, each in values.items()]
+            after(["set", name, *changes], wanted)
         for gesture, event in PRESSES.items():
-            radio.device("button").set("button", gesture=gesture)
-            wait_for({"button": event})
-        radio.fault("sensor-error", "climate")
-        wait_for({"problem": True})
+            after(["set", "button", f"button.gesture={gesture}"], {"button": event})
+        after(["fault", "sensor-error", "climate"], {"problem": True})
 
 
 def test_the_firmware_reads_or_skips_each_object_as_bthome_ble_does(ask):
