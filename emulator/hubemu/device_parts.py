@@ -83,7 +83,7 @@ def parts_of(device: Device) -> list[Part]:
         further = list(_kinds(device._fixture).items())[1:]
         if not further:
             return []
-        listed = device._core.world.esp32.firmware.endpoints(device.id)
+        listed = device._core.world.listed_endpoints(device.id)
     by_number = {each["endpoint"]: each for each in listed}
     return [Part(device, number, kind, by_number.get(number, {})) for number, kind in further]
 
@@ -125,7 +125,12 @@ def _named(devices: list[Device], given: str, what: str) -> Device:
 
 def _kinds(fixture: Fixture) -> dict[int, str]:
     """By application endpoint. The first is the device itself."""
-    fittings = {} if fixture.furnishing is None else fixture.furnishing.fittings
+    if fixture.furnishing is None:
+        bodies = {number: each.body for number, each in fixture.applications().items()}
+        return {
+            n: each.kind for n, each in bodies.items() if each.quantities or each is fixture.body
+        }
+    fittings = fixture.furnishing.fittings
     return {number: fittings[number].blueprint.kind for number in sorted(fittings) if number}
 
 
@@ -137,5 +142,5 @@ def _capabilities(fixture: Fixture, number: int) -> Collection[str]:
 
 
 def _body_behind(fixture: Fixture, number: int) -> Body | None:
-    fitting = None if fixture.furnishing is None else fixture.furnishing.fittings.get(number)
-    return None if fitting is None else fitting.body
+    endpoints = fixture.furnishing.fittings if fixture.furnishing else fixture.applications()
+    return endpoints[number].body if number in endpoints else None

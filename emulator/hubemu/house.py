@@ -21,6 +21,7 @@ from .zigbee.node import Node as ZigbeeNode
 if TYPE_CHECKING:
     from .matter.devices import Furnishing
     from .matter.node.node import Node as MatterNode
+    from .zigbee.application import Application
 
 Saved = dict[str, Any]
 
@@ -34,10 +35,14 @@ class Fixture(NamedTuple):
     node: "ZigbeeNode | Sensor | MatterNode"
     furnishing: "Furnishing | None"
 
+    def applications(self) -> "dict[int, Application]":
+        """A Zigbee device's endpoints, the main one first."""
+        return self.node.applications if isinstance(self.node, ZigbeeNode) else {}
+
     def record(self) -> dict[str, Any]:
         """What the owner's app tells the hub about this device."""
         entry, node = self.entry, self.node
-        record = {
+        record: dict[str, Any] = {
             "deviceId": entry.id,
             "name": entry.name,
             "tenant": entry.tenant,
@@ -45,6 +50,8 @@ class Fixture(NamedTuple):
             **room_record(entry.room),
         }
         if isinstance(node, ZigbeeNode):
+            if entry.replica is not None:
+                record["evenIfUnknown"] = True  # It is listed, though it may have no capability.
             return record | {"protocol": "zigbee", "address": address_of(entry)}
         if isinstance(node, Sensor):
             return record | {"protocol": "ble", "address": node.address}
@@ -162,14 +169,7 @@ class House:
             node.close()
 
     def save(self) -> Saved:
-        devices = {
-            address_of(each.entry): {
-                "described": each.entry.state,
-                "body": each.body.save(),
-                "node": each.node.memory,
-            }
-            for each in self.by_id.values()
-        }
+        devices = {address_of(each.entry): _saved(each) for each in self.by_id.values()}
         return {"factory": self.factory.memory, "devices": devices}
 
     def save_ram(self) -> Saved:
@@ -185,15 +185,9 @@ class House:
         design = entry.design
         make = make_body if design is None else design.body
         body = make(self._clock, address, entry.name, entry.kind, quantities_of(entry))
-        if stored:
-            body.restore(stored["body"])
-        else:
-            body.start()
+        _bring_to_life(body, stored.get("body"))
         if entry.via == "zigbee":
-            assert design is not None and design.zigbee is not None
-            node = ZigbeeNode(self._clock, self.air, body, link, address, design.zigbee)
-            node.memory = stored.get("node", node.memory)
-            self.air.add(node)
+            node = self._zigbee_node(entry, address, body, link, stored)
             finish = partial(Fixture, entry, body, link, node, None)
         elif entry.via == "ble":
             sensor = Sensor(self._clock, self.ble_air, body, link, address)
@@ -204,6 +198,22 @@ class House:
             finish = partial(self._matter_fixture, entry, body, link, stored.get("node", {}))
         _describe(entry, body, stored.get("described", {}))
         return finish
+
+    def _zigbee_node(
+        self, entry: DeviceEntry, address: str, body: Body, link: Link, stored: Saved
+    ) -> ZigbeeNode:
+        assert entry.design is not None and entry.design.zigbee is not None
+        hardware = None if entry.replica is None else entry.replica.hardware
+        node = ZigbeeNode(self._clock, self.air, body, link, address, entry.design.zigbee, hardware)
+        node.memory = stored.get("node", node.memory)
+        for number, kind in hardware.further.items() if hardware else ():
+            assert kind.zigbee is not None
+            serial = f"{address}/{number}"
+            part = kind.body(self._clock, serial, entry.name, kind.name, kind.quantities)
+            _bring_to_life(part, stored.get("parts", {}).get(number))
+            node.add_endpoint(number, part, kind.zigbee)
+        self.air.add(node)
+        return node
 
     def _matter_fixture(self, entry: DeviceEntry, body: Body, link: Link, memory: Saved) -> Fixture:
         from .matter.devices import furnish
@@ -226,6 +236,21 @@ def renewed(link: Link, fresh: Link) -> Link:
         if name != "trace":
             setattr(link, name, getattr(fresh, name))
     return link
+
+
+def _saved(fixture: Fixture) -> Saved:
+    entry, body, _, node, _ = fixture
+    saved: Saved = {"described": entry.state, "body": body.save(), "node": node.memory}
+    if entry.replica is not None and (further := list(fixture.applications().values())[1:]):
+        saved["parts"] = {each.number: each.body.save() for each in further}
+    return saved
+
+
+def _bring_to_life(body: Body, stored: Saved | None) -> None:
+    if stored:
+        body.restore(stored)
+    else:
+        body.start()
 
 
 def _port_address(entry: DeviceEntry) -> str:

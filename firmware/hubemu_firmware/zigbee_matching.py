@@ -32,6 +32,8 @@ def describe(sleepy: bool, endpoint: "Plain") -> "Plain":
     capabilities: dict[str, list[str]] = {}
     ways = {}
     constants = []
+    # A ceiling fan's On/Off and Level may be its lamp's, and then they are not also the fan's.
+    driven = []
     for capability in CAPABILITIES:
         for field in capability.fields if _matches(capability, endpoint) else ():
             fitting = [
@@ -39,7 +41,9 @@ def describe(sleepy: bool, endpoint: "Plain") -> "Plain":
                 for way in ways_of(field.zigbee)
                 if _has(way.path, clusters) and way.fits(clusters[way.path.cluster])
             ]
-            if fitting:
+            if fitting and fitting[0].path not in driven:
+                if fitting[0].path.write is not None:
+                    driven.append(fitting[0].path)
                 capabilities.setdefault(capability.name, []).append(field.key)
                 if fitting[0].name:
                     ways[field.key] = fitting[0].name
@@ -54,6 +58,10 @@ def describe(sleepy: bool, endpoint: "Plain") -> "Plain":
         "constants": constants,
     }
     return learned | {"ways": ways} if ways else learned
+
+
+def has_own_function(capabilities: "dict[str, list[str]]") -> bool:
+    return any(name != "battery" for name in capabilities)
 
 
 def path_of(record: "Plain", field: "Field") -> "ZigbeePath":

@@ -7,7 +7,7 @@ name it in `partOf`. Those of a node that no list has are marked `unlisted`.
 from .board import LOG_INFO, LOG_WARNING
 from .inventory import ZIGBEE, in_room_of
 from .matter_naming import clean_name, derived_id
-from .zigbee_matching import describe, name_in, probe, unused_clusters
+from .zigbee_matching import describe, has_own_function, name_in, probe, unused_clusters
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -117,11 +117,16 @@ class ZigbeePairing:
         usable = [each for each in described if each[0]["capabilities"]]
         if not usable:
             self._log(LOG_WARNING, f"{record['address']} has no capability that the hub knows")
-            if "unlisted" not in record:
+            if "unlisted" not in record and "evenIfUnknown" not in record:
                 return None
             # Listed all the same, so that it can be removed.
             bare: Plain = {"id": 0, "type": 0, "clusters": {}}
             usable = [(describe(sleepy, bare), bare)]
+        # The node's own ID and name go to what it is for, and not to a battery beside that.
+        for index, (learned, _) in enumerate(usable):
+            if has_own_function(learned["capabilities"]):
+                usable.insert(0, usable.pop(index))
+                break
         devices: list[Device] = []
         for learned, endpoint in usable:
             part = {"partOf": record["deviceId"]} if devices else {}

@@ -259,7 +259,7 @@ def test_payloads_and_writes_are_checked(register, hub_factory, request_bytes, s
     ]
     register(quantities=QUANTITIES | quantities, zigbee=ZIGBEE + rows)
     device = hub_factory(HOME, clock="frozen").device("Kettle")
-    answer = zcl.decode(answer_zcl(device._fixture.node, 0xFC00, bytes.fromhex(request_bytes)))
+    answer = zcl.decode(answer_zcl(device._fixture.node.main, 0xFC00, bytes.fromhex(request_bytes)))
     assert answer.body[answer.command == zcl.DEFAULT_RESPONSE] == status
     assert device.state["pot"] == (expected or {"tea": "green", "litres": 1.0})
 

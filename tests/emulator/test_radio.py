@@ -165,7 +165,7 @@ def test_no_message_crashes_a_device_or_the_hub(
 ):
     hub = lasting_hub
     node = hub._world.fixtures[device].node
-    clusters = list(node.profile.clusters)
+    clusters = list(node.main.profile.clusters)
     if zdo:
         aps = Aps(0, command, 0, 0, body)
     else:

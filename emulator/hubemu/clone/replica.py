@@ -8,6 +8,7 @@ from ..home.kinds import Quantities
 if TYPE_CHECKING:
     from ..home.description import DeviceEntry
     from ..home.registry import Kind
+    from ..zigbee.node import Hardware
 
 # Plain JSON, with `protocol` and `name`. It is a stored format.
 Document = dict[str, Any]
@@ -37,6 +38,7 @@ class Replica:
     kind: str
     product: str  # Its maker and model, for people to read.
     design: "Kind | None" = None  # Over Zigbee, the house builds it as it would a kind.
+    hardware: "Hardware | None" = None  # And with this beside it.
     matter_type: int | None = None  # If only that is known, a home's Matter keys may add to it.
 
     def __init__(self, document: Document, text: str) -> None:

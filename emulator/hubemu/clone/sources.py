@@ -20,7 +20,7 @@ MAX_BYTES = 64 * 2**20
 MAX_DEPTH = 32
 
 # Each is a package here, which is a `Cloner`.
-PROTOCOLS = ("matter",)
+PROTOCOLS = ("zigbee", "matter")
 
 _PROTOCOLS_BY_LINK: dict[str | None, Any] = {
     "zigbee": "zigbee",

@@ -124,9 +124,9 @@ def _burst(scene: Scene) -> None:
     fixture = scene.fixture
 
     def report() -> None:
-        if isinstance(fixture.node, ZigbeeNode):
-            fixture.node.reporter.report_again(most=1)
-        elif isinstance(fixture.node, Sensor):
+        for application in fixture.applications().values():
+            application.reporter.report_again(most=1)
+        if isinstance(fixture.node, Sensor):
             fixture.node.report_again()
         for fitting in _fittings(fixture):
             for facet in fitting.facets.values():
@@ -146,7 +146,9 @@ def _fittings(fixture: Fixture) -> "list[Fitting]":
 
 def _bodies(fixture: Fixture) -> list[Body]:
     """The endpoints of a clone can share one."""
-    return list(dict.fromkeys(fitting.body for fitting in _fittings(fixture))) or [fixture.body]
+    shown = [each.body for each in _fittings(fixture)]
+    shown += (each.body for each in fixture.applications().values())
+    return list(dict.fromkeys(shown)) or [fixture.body]
 
 
 def _has_battery(body: Body) -> bool:
@@ -166,7 +168,9 @@ def _takes_commands(fixture: Fixture) -> bool:
     """Any Matter endpoint takes some, or writes. A sensor takes none that matter."""
     if fixture.entry.kind not in KINDS:
         return True
-    return any(not each.startswith(_PASSIVE) for each in fixture.body.quantities)
+    return any(
+        not each.startswith(_PASSIVE) for body in _bodies(fixture) for each in body.quantities
+    )
 
 
 def _any_body(test: Callable[[Body], bool]) -> Callable[[Fixture], bool]:

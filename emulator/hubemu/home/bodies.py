@@ -138,11 +138,12 @@ class Dimmable(Body):
     """A light or a fan. Told a level, it also switches on, or off for level 0."""
 
     def _carry_out(self, capability: str, key: str, value: Any) -> None:
-        super()._carry_out(capability, key, value)
         if key in ("brightness", "speed"):
             self.state[capability]["power"] = value > 0
+        super()._carry_out(capability, key, value)
 
     def _after_set(self, capability: str, key: str, value: Any) -> None:
+        super()._after_set(capability, key, value)
         if key in ("color", "colorTemp"):
             self.inner["shows_color"] = key == "color"
 
@@ -163,6 +164,7 @@ class Lock(Body):
             super()._carry_out(capability, key, value)
 
     def _after_set(self, capability: str, key: str, value: Any) -> None:
+        super()._after_set(capability, key, value)
         if key == "locked":
             self.is_stuck = False
             self._timers.cancel("bolt")
@@ -187,6 +189,7 @@ class Cover(Body):
     _is_straining = False
 
     def catch_up(self) -> None:
+        super().catch_up()
         cover = self.state["cover"]
         if cover["moving"] and not self._is_straining:
             distance = self.inner["target"] - self.inner["origin"]
@@ -210,6 +213,7 @@ class Cover(Body):
             super()._carry_out(capability, key, value)
 
     def _after_set(self, capability: str, key: str, value: Any) -> None:
+        super()._after_set(capability, key, value)
         if key == "position":
             self._move_to(value)
 
@@ -251,13 +255,16 @@ class Plug(Body):
         self.inner["metered"] = self._clock.now
 
     def _after_set(self, capability: str, key: str, value: Any) -> None:
+        super()._after_set(capability, key, value)
         energy = self.state["energy"]
-        if capability == "switch":
-            energy["power"] = self.inner.get("load", self._DEFAULT_LOAD_W) if value else 0.0
-        elif key == "power":
+        supply = "light" if "light" in self.state else "switch"
+        if capability == supply:
+            is_on = self.state[supply].get("power", value)
+            energy["power"] = self.inner.get("load", self._DEFAULT_LOAD_W) if is_on else 0.0
+        elif (capability, key) == ("energy", "power"):
             self.inner["load"] = value
-            if "switch" in self.state:  # A meter has none.
-                self.state["switch"]["power"] |= value > 0
+            if supply in self.state:  # A meter has none.
+                self.state[supply]["power"] |= value > 0
         energy["current"] = round(energy["power"] / energy["voltage"], 3)
 
 
@@ -267,7 +274,7 @@ class Button(Body):
             self.on_occurrence()
 
 
-# The capabilities that need a mechanism. A body has only one, and the first here wins.
+# The capabilities that need a mechanism. A kind's body has only one, and the first here wins.
 _MECHANISMS: dict[str, type[Body]] = {
     "lock": Lock,
     "cover": Cover,
@@ -293,6 +300,11 @@ def within_one_body(quantities: Quantities) -> Quantities:
         for capability, by_key in quantities.items()
         if _MECHANISMS.get(capability, mechanism) is mechanism
     }
+
+
+def mechanisms_for(quantities: Quantities) -> tuple[type[Body], ...]:
+    """One class may derive from all of them, unless they have two motors: a lock and a cover."""
+    return tuple(dict.fromkeys(_MECHANISMS[each] for each in _MECHANISMS if each in quantities))
 
 
 def mechanism_for(quantities: Quantities) -> type[Body]:

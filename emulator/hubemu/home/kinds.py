@@ -87,6 +87,13 @@ KINDS: dict[str, Quantities] = {
     },
     "button": {"button": {"gesture": Quantity(None, choices=GESTURES)}, **BATTERY},
 }
+# Each quantity as the built-in kinds have it, by capability and key.
+USUAL = {
+    (capability, key): quantity
+    for quantities in KINDS.values()
+    for capability, by_key in quantities.items()
+    for key, quantity in by_key.items()
+} | {("sensor.co", "alarm"): _OFF}
 
 
 def default_state(quantities: Quantities) -> State:

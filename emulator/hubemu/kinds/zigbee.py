@@ -11,7 +11,7 @@ from ..zigbee.clusters import BATTERY, Attribute, Cluster, InvalidValue, Profile
 from .quantities import find_field, own_value
 
 if TYPE_CHECKING:
-    from ..zigbee.node import Node
+    from ..zigbee.application import Application
 
 _TYPES = {
     "bool": zcl.BOOL,
@@ -77,7 +77,7 @@ class _Coding:
         scaled: float = value if isinstance(value, bool) else value * self._scale
         return float(scaled) if self.type == zcl.FLOAT else round(scaled)
 
-    def command(self, node: "Node", number: float | None) -> None:
+    def command(self, app: "Application", number: float | None) -> None:
         quantity = self._quantity
         value: Any
         if number is None:
@@ -90,7 +90,7 @@ class _Coding:
             value = own_value(quantity._replace(measured=False), *self.field, value)
         except HomeError:
             raise InvalidValue from None
-        node.body.command(*self.field, value)
+        app.body.command(*self.field, value)
 
     def _holds(self, value: Any) -> bool:
         try:
@@ -104,7 +104,7 @@ class _Coding:
 
 def zigbee_profile(quantities: Quantities, rows: Sequence[ZigbeeRow], device_type: int) -> Profile:
     attributes: dict[int, dict[int, Attribute]] = {}
-    commands: dict[int, dict[int, Callable[[Node, bytes], None]]] = {}
+    commands: dict[int, dict[int, Callable[[Application, bytes], None]]] = {}
     for row in rows:
         if not isinstance(row, ZigbeeRow):
             raise HomeError(f"zigbee lists ZigbeeAttribute and ZigbeeCommand, not {shown(row)}.")
@@ -135,16 +135,16 @@ def _attribute(quantities: Quantities, row: ZigbeeAttribute) -> Attribute:
     return shows(coding.type, *coding.field, coding.to_wire, write)
 
 
-def _command(quantities: Quantities, row: ZigbeeCommand) -> Callable[["Node", bytes], None]:
+def _command(quantities: Quantities, row: ZigbeeCommand) -> Callable[["Application", bytes], None]:
     capability, key = find_field(quantities, row.field)
     _refuse_derived(quantities, capability, key)
     if (row.value is None) == (row.type is None):
         raise HomeError(f"A command for {row.field} has either a value or its payload's type.")
     if row.type is None:
         value = own_value(quantities[capability][key], capability, key, row.value)
-        return lambda node, payload: node.body.command(capability, key, value)
+        return lambda app, payload: app.body.command(capability, key, value)
     coding = _Coding(quantities, row.field, row.type, row.scale)
-    return lambda node, payload: coding.command(node, zcl.decode_value(coding.type, payload, 0)[0])
+    return lambda app, payload: coding.command(app, zcl.decode_value(coding.type, payload, 0)[0])
 
 
 def _refuse_derived(quantities: Quantities, capability: str, key: str) -> None:

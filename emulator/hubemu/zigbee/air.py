@@ -92,7 +92,7 @@ class Air:
         for node in self.joined.values():
             is_meant = group is None or group in node.groups
             if is_meant and (reach == ALL_DEVICES or not node.sleepy):
-                self._outgoing.post("broadcast", self._time_to(node), (node, aps))
+                self._outgoing.post("broadcast", self._time_to(node), (node, aps, group))
 
     def to_coordinator(self, node: "Node", aps: Aps, rejoining: bool = False) -> None:
         now = self._clock.now
@@ -135,8 +135,8 @@ class Air:
         elif name == "lost":
             payload(False)
         elif name == "broadcast":
-            node, aps = payload
-            self._deliver(node, aps, self._carry(node, FROM_HUB, aps.message), True)
+            node, aps, group = payload
+            self._deliver(node, aps, self._carry(node, FROM_HUB, aps.message), True, group)
         elif name == "dismissal":
             if self._carry(payload, FROM_HUB, _REMOVE_DEVICE + payload.eui64):
                 self.leave(payload, to_rejoin=False)
@@ -151,10 +151,17 @@ class Air:
     def _carry(self, node: "Node", direction: Direction, message: bytes) -> list[bytes]:
         return node.link.carry(direction, message) if self._is_there(node) else []
 
-    def _deliver(self, node: "Node", aps: Aps, messages: list[bytes], is_broadcast: bool) -> None:
+    def _deliver(
+        self,
+        node: "Node",
+        aps: Aps,
+        messages: list[bytes],
+        is_broadcast: bool,
+        group: int | None = None,
+    ) -> None:
         for message in messages:
             self._clock.note("zigbee", FROM_HUB, node.eui64, aps, message)
-            node.receive(_carried(aps, message), is_broadcast)
+            node.receive(_carried(aps, message), is_broadcast, group)
 
     def _let_go(self, node: "Node", to_rejoin: bool) -> None:
         if not self._is_there(node):

@@ -6,11 +6,13 @@ from typing import Any
 from . import zcl, zdo
 from .messages import readable
 from .outbox import Request
-from .wire import HOME_AUTOMATION_PROFILE, Malformed, encode_ids
+from .wire import HOME_AUTOMATION_PROFILE, LIGHT_LINK_PROFILE, Malformed, encode_ids
+
+# In a maker's own profile, the same numbers mean other things.
+STANDARD_PROFILES = (HOME_AUTOMATION_PROFILE, LIGHT_LINK_PROFILE)
 
 # Few enough that any answer fits in one unfragmented message.
 _ATTRIBUTES_PER_READ = 8
-_LIGHT_LINK_PROFILE = 0xC05E
 # Older lamps and plugs have Light Link's device types, which are not those of Zigbee 3.0.
 _FROM_LIGHT_LINK = {
     0x0000: 0x0100,
@@ -21,7 +23,7 @@ _FROM_LIGHT_LINK = {
     0x0210: 0x010D,
     0x0220: 0x010C,
 }
-_GREEN_POWER_ENDPOINT = 242
+GREEN_POWER_ENDPOINT = 242
 _NO_TYPE = 0xFFFF
 
 Questions = Generator[Request, bytes, tuple[bool, list[dict[str, Any]]]]
@@ -35,7 +37,7 @@ def questions(node: int, probe: Mapping[int, Sequence[int]]) -> Questions:
     sleepy = zdo.is_sleepy((yield from _ask(zdo.NODE_DESCRIPTOR, zdo.NODE.pack(node))))
     listed = yield from _ask(zdo.ACTIVE_ENDPOINTS, zdo.NODE.pack(node))
     endpoints = []
-    for endpoint in sorted(set(listed[1:]) - {0, _GREEN_POWER_ENDPOINT}):
+    for endpoint in sorted(set(listed[1:]) - {0, GREEN_POWER_ENDPOINT}):
         answer = yield Request(
             0, zdo.SIMPLE_DESCRIPTOR, b"", zdo.NODE_AND_ENDPOINT.pack(node, endpoint)
         )
@@ -44,17 +46,19 @@ def questions(node: int, probe: Mapping[int, Sequence[int]]) -> Questions:
         descriptor = _content(zdo.SIMPLE_DESCRIPTOR, answer)
         device_type, servers = zdo.decode_simple_descriptor(descriptor)
         profile = int.from_bytes(descriptor[2:4], "little")
-        if profile == _LIGHT_LINK_PROFILE:
-            device_type = _FROM_LIGHT_LINK.get(device_type, _NO_TYPE)
+        device_type = modern_type(profile, device_type)
         clusters: dict[int, dict[int, Any]] = {cluster: {} for cluster in servers}
-        # In a maker's own profile, the same numbers mean other things.
-        for cluster in (
-            clusters if profile in (HOME_AUTOMATION_PROFILE, _LIGHT_LINK_PROFILE) else ()
-        ):
+        for cluster in clusters if profile in STANDARD_PROFILES else ():
             for request in read_requests(endpoint, cluster, probe.get(cluster, ())):
                 clusters[cluster] |= _values_in((yield request))
         endpoints.append({"id": endpoint, "type": device_type, "clusters": clusters})
     return sleepy, endpoints
+
+
+def modern_type(profile: int, device_type: int) -> int:
+    if profile == LIGHT_LINK_PROFILE:
+        return _FROM_LIGHT_LINK.get(device_type, _NO_TYPE)
+    return device_type
 
 
 def global_request(endpoint: int, cluster: int, command: int, body: bytes) -> Request:

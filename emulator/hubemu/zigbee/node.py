@@ -1,47 +1,79 @@
 """A body's Zigbee radio: it joins, sleeps, and hands messages to its ZDO and ZCL servers."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..clock import MS, SECOND, Clock
 from ..home.bodies import Body
 from ..link import Link
 from . import zcl, zdo
 from .air import Air
+from .application import Application, blank_memory
 from .clusters import Profile
-from .reporter import Reporter
-from .wire import EVERY_ENDPOINT, HOME_AUTOMATION_PROFILE, ZDO_PROFILE, Aps, eui64, unpack
+from .wire import EVERY_ENDPOINT, ZDO_PROFILE, Aps, eui64, unpack
 from .zcl_server import answer_zcl
 from .zdo_server import Answer, answer_zdo
 
+if TYPE_CHECKING:
+    from ..home.registry import Kind
+
 ENDPOINT = 1
+TEST_MANUFACTURER = 0xFFF1
 
 _POLL_EVERY = 7_500 * MS
-_LOCK_POLL_EVERY = 1 * SECOND
+_ALERT_POLL_EVERY = 1 * SECOND
 _FAST_POLL_EVERY = 50 * MS
 _FAST_POLL_FOR = 3 * SECOND
 
 
+class Hardware(NamedTuple):
+    """The rest of a device whose main endpoint is that of its kind."""
+
+    descriptor: zdo.NodeDescriptor
+    is_alert: bool = False  # Someone waits for it to move, so it sleeps lightly.
+    main: int = ENDPOINT
+    further: Mapping[int, "Kind"] = {}
+
+
+_ROUTER, _SLEEPER = (
+    Hardware(zdo.usual_descriptor(role, TEST_MANUFACTURER))
+    for role in (zdo.ROUTER_ROLE, zdo.END_DEVICE_ROLE)
+)
+
+
 class Node:
-    manufacturer = 0xFFF1  # One of those for tests.
+    """`applications` is by endpoint, and the `main` one is its first."""
 
     def __init__(
-        self, clock: Clock, air: Air, body: Body, link: Link, address: str, profile: Profile
+        self,
+        clock: Clock,
+        air: Air,
+        body: Body,
+        link: Link,
+        address: str,
+        profile: Profile,
+        hardware: Hardware | None = None,
     ) -> None:
-        self.body: Body = body
+        hardware = hardware or (_SLEEPER if body.on_battery else _ROUTER)
         self.link = link
         self.eui64 = eui64(address)
-        self.profile = profile
-        self.sleepy: bool = body.on_battery
-        self.role = zdo.END_DEVICE_ROLE if self.sleepy else zdo.ROUTER_ROLE
+        self.descriptor = hardware.descriptor
+        self.sleepy: bool = self.descriptor.sleeps
+        self.role = self.descriptor.role
         self.memory: dict[str, Any] = _from_the_factory()
-        self.reporter = Reporter(clock, self, f"zigbee {address}")
+        self._owner = f"zigbee {address}"
+        self.main = Application(clock, self, hardware.main, body, profile, self._owner)
+        self.applications = {hardware.main: self.main}
         # While there are any, it ignores commands, and tells the first.
         self.on_ignored: list[Callable[[], None]] = []
+        self._is_alert = hardware.is_alert or body.kind == "lock"
         self._clock = clock
         self._air = air
-        body.on_change = self.reporter.changed
-        body.on_occurrence = self.reporter.pressed
+
+    def add_endpoint(self, number: int, body: Body, profile: Profile) -> None:
+        self.memory.setdefault("further", {}).setdefault(number, blank_memory())
+        owner = f"{self._owner}/{number}"
+        self.applications[number] = Application(self._clock, self, number, body, profile, owner)
 
     @property
     def short_address(self) -> int | None:
@@ -50,8 +82,7 @@ class Node:
 
     @property
     def groups(self) -> list[int]:
-        groups: list[int] = self.memory.get("groups", [])
-        return groups
+        return [group for each in self.applications.values() for group in each.groups]
 
     def join(self, short_address: int, network: bytes) -> None:
         if self.memory.get("network") not in (None, network):
@@ -60,7 +91,9 @@ class Node:
         self._announce(rejoining=False)
 
     def forget_network(self) -> None:
-        self.reporter.close()
+        for each in self.applications.values():
+            each.reporter.close()
+            each.memory.update(blank_memory())
         self.memory.update(_from_the_factory())
 
     def rejoin(self) -> None:
@@ -68,7 +101,8 @@ class Node:
         if self.short_address is not None:
             # A router has no parent to find, and only carries on.
             self._announce(rejoining=self.sleepy)
-            self.reporter.report_again()
+            for each in self.applications.values():
+                each.reporter.report_again()
 
     def come_back(self) -> None:
         """After it was asked to leave and rejoin."""
@@ -80,8 +114,8 @@ class Node:
         self.rejoin()
 
     def close(self) -> None:
-        self.body.on_change = self.body.on_occurrence = lambda: None
-        self.reporter.close()
+        for each in self.applications.values():
+            each.close()
 
     def ignores(self, cluster: int) -> bool:
         """Whether to acknowledge a command or write without carrying it out."""
@@ -97,22 +131,28 @@ class Node:
         asleep: int = self._clock.now - self.memory["last_awake"]
         if asleep < _FAST_POLL_FOR:
             return -asleep % _FAST_POLL_EVERY
-        return -asleep % (_LOCK_POLL_EVERY if self.body.kind == "lock" else _POLL_EVERY)
+        return -asleep % (_ALERT_POLL_EVERY if self._is_alert else _POLL_EVERY)
 
-    def receive(self, aps: Aps, is_broadcast: bool = False) -> None:
+    def receive(self, aps: Aps, is_broadcast: bool = False, group: int | None = None) -> None:
         self.memory["last_awake"] = self._clock.now
         if aps.destination_endpoint == 0:
             response = answer_zdo(self, _ZDO_HANDLERS, aps, is_broadcast)
             if response is not None:
-                self._send(response)
-        elif aps.destination_endpoint in (ENDPOINT, EVERY_ENDPOINT):
-            answer = answer_zcl(self, aps.cluster, aps.message, is_broadcast)
-            if answer is not None:
-                self.send_zcl(aps.cluster, aps.source_endpoint, answer)
+                self.send(response)
+            return
+        for number, each in self.applications.items():
+            is_meant = aps.destination_endpoint in (number, EVERY_ENDPOINT)
+            if is_meant and (group is None or group in each.groups):
+                answer = answer_zcl(each, aps.cluster, aps.message, is_broadcast)
+                if answer is not None:
+                    each.send_zcl(aps.cluster, aps.source_endpoint, answer)
 
     def endpoints(self) -> dict[int, zdo.Endpoint]:
-        device_type, clusters = self.profile
-        return {ENDPOINT: zdo.Endpoint(HOME_AUTOMATION_PROFILE, device_type, 1, list(clusters))}
+        profiles = {each: self.applications[each].profile for each in sorted(self.applications)}
+        return {
+            number: zdo.Endpoint(profile_id, device_type, 1, list(servers), list(clients))
+            for number, (device_type, servers, clients, profile_id) in profiles.items()
+        }
 
     def neighbors(self) -> list[zdo.Neighbor]:
         return [self._air.coordinator.as_neighbor()]
@@ -120,8 +160,9 @@ class Node:
     def permit_joining(self, seconds: int) -> None:
         self._air.coordinator.permit_joining(seconds)
 
-    def send_zcl(self, cluster: int, endpoint: int, message: bytes) -> None:
-        self._send(Aps(HOME_AUTOMATION_PROFILE, cluster, ENDPOINT, endpoint, message))
+    def send(self, aps: Aps, rejoining: bool = False) -> None:
+        self.memory["last_awake"] = self._clock.now
+        self._air.to_coordinator(self, aps, rejoining)
 
     def next_sequence(self) -> int:
         sequence: int = (self.memory["sequence"] + 1) % 256
@@ -129,29 +170,28 @@ class Node:
         return sequence
 
     def _announce(self, rejoining: bool) -> None:
-        capabilities = zdo.mac_capabilities(self.role)
+        capabilities = self.descriptor.mac_capabilities
         announcement = zdo.ANNOUNCEMENT.pack(self.short_address, self.eui64, capabilities)
         message = bytes((self.next_sequence(),)) + announcement
-        self._send(Aps(ZDO_PROFILE, zdo.DEVICE_ANNOUNCE, 0, 0, message), rejoining)
-
-    def _send(self, aps: Aps, rejoining: bool = False) -> None:
-        self.memory["last_awake"] = self._clock.now
-        self._air.to_coordinator(self, aps, rejoining)
+        self.send(Aps(ZDO_PROFILE, zdo.DEVICE_ANNOUNCE, 0, 0, message), rejoining)
 
     def _bind(self, request: bytes) -> Answer:
         _, endpoint, cluster, mode = unpack(zdo.BINDING_SOURCE, request)
-        if endpoint != ENDPOINT:
+        app = self.applications.get(endpoint)
+        if app is None:
             return zdo.INVALID_ENDPOINT, b""
-        if mode != zdo.UNICAST_BINDING or cluster not in self.profile.clusters:
+        has_it = cluster in app.profile.clusters or cluster in app.profile.clients
+        if mode != zdo.UNICAST_BINDING or not has_it:
             return zdo.NOT_SUPPORTED, b""
-        self.memory["bindings"][cluster] = unpack(zdo.BINDING, request)[-1]
+        app.memory["bindings"][cluster] = unpack(zdo.BINDING, request)[-1]
         return zdo.SUCCESS, b""
 
     def _unbind(self, request: bytes) -> Answer:
         _, endpoint, cluster, mode = unpack(zdo.BINDING_SOURCE, request)
-        if endpoint != ENDPOINT:
+        app = self.applications.get(endpoint)
+        if app is None:
             return zdo.INVALID_ENDPOINT, b""
-        if mode != zdo.UNICAST_BINDING or self.memory["bindings"].pop(cluster, None) is None:
+        if mode != zdo.UNICAST_BINDING or app.memory["bindings"].pop(cluster, None) is None:
             return zdo.NO_ENTRY, b""
         return zdo.SUCCESS, b""
 
@@ -167,15 +207,5 @@ _ZDO_HANDLERS = {zdo.BIND: Node._bind, zdo.UNBIND: Node._unbind, zdo.LEAVE: Node
 
 
 def _from_the_factory() -> dict[str, Any]:
-    """What earlier releases stored has no network and no groups."""
-    return {
-        "short_address": None,
-        "network": None,
-        "sequence": 0,
-        "last_awake": 0,
-        "enrolled": False,
-        "cie_address": None,
-        "bindings": {},  # Cluster to the coordinator's endpoint.
-        "reporting": {},
-        "groups": [],
-    }
+    """What earlier releases stored has no network."""
+    return {"short_address": None, "network": None, "sequence": 0, "last_awake": 0} | blank_memory()

@@ -2,10 +2,10 @@
 
 import math
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from .wire import Malformed, unpack
+from .wire import LONGEST_MESSAGE, Malformed, unpack
 
 CLUSTER_SPECIFIC, MANUFACTURER_SPECIFIC, FROM_SERVER, NO_DEFAULT_RESPONSE = 0x01, 0x04, 0x08, 0x10
 
@@ -75,6 +75,24 @@ def decode(message: bytes) -> Frame:
     if len(message) < start + 2:
         raise Malformed("truncated ZCL header")
     return Frame(message[0], message[start], message[start + 1], message[start + 2 :])
+
+
+def in_messages(records: Iterable[bytes], header_size: int = 3) -> list[bytes]:
+    """The records, joined into bodies that need no fragmenting. There is at least one."""
+    bodies = [b""]
+    for record in records:
+        if bodies[-1] and header_size + len(bodies[-1]) + len(record) > LONGEST_MESSAGE:
+            bodies.append(b"")
+        bodies[-1] += record
+    return bodies
+
+
+def integer_range(zcl_type: int) -> range | None:
+    if zcl_type not in _INTEGERS:
+        return None
+    size, signed, _ = _INTEGERS[zcl_type]
+    lowest = -(256**size // 2) if signed else 0
+    return range(lowest, lowest + 256**size)
 
 
 def encode_value(zcl_type: int, value: Any) -> bytes:

@@ -5,18 +5,16 @@ from typing import TYPE_CHECKING
 
 from . import zcl
 from .clusters import DOOR_LOCK, Attribute, Cluster, InvalidValue
-from .wire import LONGEST_MESSAGE, Malformed, decode_ids, encode_ids
+from .wire import Malformed, decode_ids, encode_ids
 
 if TYPE_CHECKING:
-    from .node import Node
+    from .application import Application
 
-_REPLY = zcl.FROM_SERVER | zcl.NO_DEFAULT_RESPONSE
 _ALL_WELL = bytes((zcl.SUCCESS,))
-_MAX_BODY = LONGEST_MESSAGE - 3
 
 
 def answer_zcl(
-    node: "Node", cluster_id: int, message: bytes, is_broadcast: bool = False
+    app: "Application", cluster_id: int, message: bytes, is_broadcast: bool = False
 ) -> bytes | None:
     try:
         frame = zcl.decode(message)
@@ -25,46 +23,50 @@ def answer_zcl(
     specific = frame.control & zcl.CLUSTER_SPECIFIC
     if not specific and frame.command == zcl.DEFAULT_RESPONSE:
         return None
-    cluster = node.profile.clusters.get(cluster_id)
-    status = zcl.UNSUPPORTED_COMMAND
+    is_for_client = frame.control & zcl.FROM_SERVER
+    cluster = (app.profile.clients if is_for_client else app.profile.clusters).get(cluster_id)
+    control = zcl.NO_DEFAULT_RESPONSE | (0 if is_for_client else zcl.FROM_SERVER)
+    manufacturer = b""
+    status = zcl.UNSUPPORTED_CLUSTER if cluster is None else zcl.UNSUPPORTED_COMMAND
+    if frame.control & zcl.MANUFACTURER_SPECIFIC:
+        control, manufacturer = control | zcl.MANUFACTURER_SPECIFIC, message[1:3]
+        cluster = cluster and _vendors_part(cluster)
+
+    def reply(command: int, body: bytes, specific: int = 0) -> bytes:
+        return bytes((control | specific, *manufacturer, frame.sequence, command)) + body
+
     try:
-        if cluster is None or frame.control & zcl.FROM_SERVER:
-            status = zcl.UNSUPPORTED_CLUSTER
-        elif frame.control & zcl.MANUFACTURER_SPECIFIC:
+        if cluster is None:
             pass
         elif specific and frame.command in cluster.commands:
             status, body = zcl.SUCCESS, _ALL_WELL if cluster_id == DOOR_LOCK else None
-            if not node.ignores(cluster_id):
-                body = cluster.commands[frame.command](node, frame.body) or body
+            if not app.node.ignores(cluster_id):
+                body = cluster.commands[frame.command](app, frame.body) or body
             if body is not None and not is_broadcast:
-                control = _REPLY | zcl.CLUSTER_SPECIFIC
-                return zcl.encode(control, frame.sequence, frame.command, body)
+                return reply(frame.command, body, zcl.CLUSTER_SPECIFIC)
         elif not specific and frame.command in _GLOBAL_COMMANDS:
             response, handler = _GLOBAL_COMMANDS[frame.command]
-            records = handler(node, cluster_id, cluster, frame.body)
-            return zcl.encode(_REPLY, frame.sequence, response, _fit(records) or _ALL_WELL)
+            records = handler(app, cluster_id, cluster, frame.body)
+            return reply(response, zcl.in_messages(records, 3 + len(manufacturer))[0] or _ALL_WELL)
     except Malformed:
         status = zcl.MALFORMED_COMMAND
     except InvalidValue:
         status = zcl.INVALID_VALUE
     if is_broadcast or (status == zcl.SUCCESS and frame.control & zcl.NO_DEFAULT_RESPONSE):
         return None
-    return zcl.encode(_REPLY, frame.sequence, zcl.DEFAULT_RESPONSE, bytes((frame.command, status)))
+    return reply(zcl.DEFAULT_RESPONSE, bytes((frame.command, status)))
 
 
-def _fit(records: list[bytes]) -> bytes:
-    body = b""
-    for record in records:
-        if len(body) + len(record) > _MAX_BODY:
-            break
-        body += record
-    return body
+def _vendors_part(cluster: Cluster) -> Cluster | None:
+    if cluster.vendors is None:
+        return None
+    return Cluster({each: cluster.attributes[each] for each in cluster.vendors})
 
 
-def _read(node: "Node", cluster_id: int, cluster: Cluster, body: bytes) -> list[bytes]:
+def _read(app: "Application", cluster_id: int, cluster: Cluster, body: bytes) -> list[bytes]:
     if not body:
         raise Malformed("no attribute is named")
-    node.body.catch_up()
+    app.body.catch_up()
     results = []
     for attribute_id in decode_ids(body):
         attribute = cluster.attributes.get(attribute_id)
@@ -72,7 +74,7 @@ def _read(node: "Node", cluster_id: int, cluster: Cluster, body: bytes) -> list[
             results.append(zcl.encode_read_result(attribute_id, None))
         else:
             results.append(
-                zcl.encode_read_result(attribute_id, attribute.type, attribute.read(node))
+                zcl.encode_read_result(attribute_id, attribute.type, attribute.read(app))
             )
     return results
 
@@ -83,7 +85,7 @@ def _status_of(attribute: Attribute | None, zcl_type: int) -> int:
     return zcl.SUCCESS if attribute.type == zcl_type else zcl.INVALID_DATA_TYPE
 
 
-def _write(node: "Node", cluster_id: int, cluster: Cluster, body: bytes) -> list[bytes]:
+def _write(app: "Application", cluster_id: int, cluster: Cluster, body: bytes) -> list[bytes]:
     failures = []
     for attribute_id, zcl_type, value in list(zcl.decode_records(body)):
         status = _status_of(cluster.attributes.get(attribute_id), zcl_type)
@@ -92,8 +94,8 @@ def _write(node: "Node", cluster_id: int, cluster: Cluster, body: bytes) -> list
             try:
                 if write is None:
                     status = zcl.READ_ONLY
-                elif not node.ignores(cluster_id):
-                    write(node, value)
+                elif not app.node.ignores(cluster_id):
+                    write(app, value)
             except InvalidValue:
                 status = zcl.INVALID_VALUE
         if status != zcl.SUCCESS:
@@ -101,20 +103,22 @@ def _write(node: "Node", cluster_id: int, cluster: Cluster, body: bytes) -> list
     return failures
 
 
-def _configure(node: "Node", cluster_id: int, cluster: Cluster, body: bytes) -> list[bytes]:
+def _configure(app: "Application", cluster_id: int, cluster: Cluster, body: bytes) -> list[bytes]:
     failures = []
     for wanted in list(zcl.decode_reportings(body)):
         status = _status_of(cluster.attributes.get(wanted.attribute), wanted.type)
         if status == zcl.SUCCESS and not cluster.attributes[wanted.attribute].reportable:
             status = zcl.UNREPORTABLE_ATTRIBUTE
         if status == zcl.SUCCESS:
-            node.reporter.configure(cluster_id, wanted)
+            app.reporter.configure(cluster_id, wanted)
         else:
             failures.append(bytes((status, 0)) + encode_ids((wanted.attribute,)))
     return failures
 
 
-_GLOBAL_COMMANDS: dict[int, tuple[int, Callable[["Node", int, Cluster, bytes], list[bytes]]]] = {
+_GLOBAL_COMMANDS: dict[
+    int, tuple[int, Callable[["Application", int, Cluster, bytes], list[bytes]]]
+] = {
     zcl.READ: (zcl.READ_RESPONSE, _read),
     zcl.WRITE: (zcl.WRITE_RESPONSE, _write),
     zcl.CONFIGURE_REPORTING: (zcl.CONFIGURE_REPORTING_RESPONSE, _configure),

@@ -37,11 +37,35 @@ _NODE_DESCRIPTOR = struct.Struct("<BBBHBHHHB")
 _SIMPLE_DESCRIPTOR = struct.Struct("<BHHB")
 _NEIGHBOR = struct.Struct("<8s8sHBBBB")
 _BAND_2400_MHZ = 0x40
-_RECEIVER_ON_WHEN_IDLE = 0x08
+_MAINS_POWERED, _RECEIVER_ON_WHEN_IDLE = 0x04, 0x08
 _REVISION_22 = 22 << 9
 _TRUST_CENTER_AND_MANAGER = 0x41
 _PARENT, _CHILD, _SIBLING = 0, 1, 2
 _UNKNOWN = 2
+
+
+class NodeDescriptor(NamedTuple):
+    role_and_flags: int
+    band_and_flags: int
+    mac_capabilities: int
+    manufacturer: int
+    buffer_size: int
+    incoming_size: int
+    server_mask: int
+    outgoing_size: int
+    descriptor_capabilities: int
+
+    @property
+    def role(self) -> int:
+        return self.role_and_flags & 0b111
+
+    @property
+    def on_mains(self) -> bool:
+        return bool(self.mac_capabilities & _MAINS_POWERED)
+
+    @property
+    def sleeps(self) -> bool:
+        return not self.mac_capabilities & _RECEIVER_ON_WHEN_IDLE
 
 
 class Endpoint(NamedTuple):
@@ -63,8 +87,8 @@ def mac_capabilities(role: int) -> int:
     return {COORDINATOR_ROLE: 0x8F, ROUTER_ROLE: 0x8E, END_DEVICE_ROLE: 0x80}[role]
 
 
-def encode_node_descriptor(role: int, manufacturer: int) -> bytes:
-    return _NODE_DESCRIPTOR.pack(
+def usual_descriptor(role: int, manufacturer: int) -> NodeDescriptor:
+    return NodeDescriptor(
         role,
         _BAND_2400_MHZ,
         mac_capabilities(role),
@@ -77,9 +101,13 @@ def encode_node_descriptor(role: int, manufacturer: int) -> bytes:
     )
 
 
-def encode_power_descriptor(role: int) -> bytes:
+def encode_node_descriptor(descriptor: NodeDescriptor) -> bytes:
+    return _NODE_DESCRIPTOR.pack(*descriptor)
+
+
+def encode_power_descriptor(descriptor: NodeDescriptor) -> bytes:
     """A full disposable battery, or the mains."""
-    return b"\x40\xc4" if role == END_DEVICE_ROLE else b"\x10\xc1"
+    return b"\x10\xc1" if descriptor.on_mains else b"\x40\xc4"
 
 
 def encode_neighbor(neighbor: Neighbor, own_role: int) -> bytes:
@@ -92,7 +120,7 @@ def encode_neighbor(neighbor: Neighbor, own_role: int) -> bytes:
 
 
 def is_sleepy(node_descriptor: bytes) -> bool:
-    return not unpack(_NODE_DESCRIPTOR, node_descriptor)[2] & _RECEIVER_ON_WHEN_IDLE
+    return NodeDescriptor(*unpack(_NODE_DESCRIPTOR, node_descriptor)).sleeps
 
 
 def encode_simple_descriptor(number: int, endpoint: Endpoint) -> bytes:

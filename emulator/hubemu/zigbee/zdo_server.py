@@ -21,7 +21,7 @@ class Device(Protocol):
     @property
     def role(self) -> int: ...
     @property
-    def manufacturer(self) -> int: ...
+    def descriptor(self) -> zdo.NodeDescriptor: ...
     def endpoints(self) -> Mapping[int, zdo.Endpoint]: ...
     def neighbors(self) -> list[zdo.Neighbor]: ...
     def permit_joining(self, seconds: int) -> None: ...
@@ -75,12 +75,11 @@ def _long_address(device: Device, request: bytes) -> Answer:
 
 
 def _node_descriptor(device: Device, request: bytes) -> Answer:
-    descriptor = zdo.encode_node_descriptor(device.role, device.manufacturer)
-    return zdo.SUCCESS, _about(device) + descriptor
+    return zdo.SUCCESS, _about(device) + zdo.encode_node_descriptor(device.descriptor)
 
 
 def _power_descriptor(device: Device, request: bytes) -> Answer:
-    return zdo.SUCCESS, _about(device) + zdo.encode_power_descriptor(device.role)
+    return zdo.SUCCESS, _about(device) + zdo.encode_power_descriptor(device.descriptor)
 
 
 def _listed(device: Device, endpoints: list[int]) -> Answer:

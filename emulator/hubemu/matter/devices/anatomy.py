@@ -1,16 +1,8 @@
 """The physical quantities that an endpoint's clusters stand for."""
 
 from ...home.bodies import within_one_body
-from ...home.kinds import KINDS, Quantities, Quantity
+from ...home.kinds import KINDS, USUAL, Quantities, Quantity
 from ..model import ClusterPlan, EndpointPlan
-
-_KNOWN = {
-    (capability, key): quantity
-    for quantities in KINDS.values()
-    for capability, by_key in quantities.items()
-    for key, quantity in by_key.items()
-}
-_KNOWN["sensor.co", "alarm"] = _KNOWN["sensor.smoke", "alarm"]
 
 # A cluster, one of its attributes, and the quantities that are there if that is.
 _SHOWN_BY = (
@@ -52,7 +44,7 @@ class _Anatomy:
 
     def add(self, capability: str, *keys: str) -> None:
         by_key = self.quantities.setdefault(capability, {})
-        by_key.update({key: _KNOWN[capability, key] for key in keys})
+        by_key.update({key: USUAL[capability, key] for key in keys})
 
 
 def quantities_of(plan: EndpointPlan) -> Quantities:

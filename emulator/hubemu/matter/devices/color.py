@@ -5,9 +5,9 @@ from typing import Any
 
 from ...home import conversions as units
 from ...home.bodies import Body
+from ...home.chromaticity import from_xy, to_xy
 from ..im.status import FAILURE, StatusError
 from .behaviour import Behaviour, Command, Fields, View, clamp, shows
-from .chromaticity import from_xy, to_xy
 from .facet import Facet
 from .switching import already_still, executes, nonzero
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hubemu.clock import SECOND
-from hubemu.matter.devices.chromaticity import from_xy, to_xy
+from hubemu.home.chromaticity import from_xy, to_xy
 
 from .bench import Bench
 
