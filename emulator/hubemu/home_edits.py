@@ -48,6 +48,18 @@ def add(core: Core, keys: Mapping[str, Any]) -> str:
     return entry.id
 
 
+def unbox(core: Core, keys: Mapping[str, Any]) -> str:
+    """The hub is told nothing."""
+    with core.entered():
+        world = core.world
+        entry = read_new_device(world.home, keys)
+        if entry.via not in ("wifi", "thread"):
+            raise HubError("Only a Matter device has a setup code. Give via wifi or thread.")
+        world.check_in_reach(entry)
+        world.house.add(entry)
+    return entry.id
+
+
 def move(core: Core, device_id: str, room: str | None) -> None:
     with core.entered():
         world = core.world

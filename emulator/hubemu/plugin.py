@@ -12,6 +12,9 @@ from .hub_console import recent_crashes
 if TYPE_CHECKING:
     from .hub import Hub
 
+# The `cloud` fixtures belong to the layer above.
+pytest_plugins = ["hubemu_tools.cloud.fixtures"]
+
 _HUBS = pytest.StashKey["list[Hub]"]()
 _FIRMWARE = pytest.StashKey[Path]()
 _ENTRIES_SHOWN = 40

@@ -4,6 +4,8 @@
     world.cbor      the hub's flash, the radio's memory, the house, its home and its provenance
     address.json    host and port, while the hub runs
     control.json    the control API's port and token, while `hubctl run` serves it
+    dashboard.json  the port and the secret with which signed-in browsers find the next run
+    cloud.json      the cloud stand-in's port and secret, which count while cloud.lock is locked
     serial.json     the serial port, while it is open
     rotation.json   the LAN key in force, while a fault has replaced it
     lock            locked while the hub runs
@@ -26,7 +28,8 @@ FORMAT = 1
 WORLD_FORMAT = 2
 
 # Before the first dot, so hidden files count as ours.
-_OUR_NAMES = {"identity", "world", "address", "control", "serial", "rotation", "lock", ""}
+_OUR_NAMES = {"identity", "world", "address", "control", "dashboard", "serial", "rotation"}
+_OUR_NAMES |= {"cloud", "lock", ""}
 _UNEXPECTED_CONTENT = (ValueError, LookupError, TypeError, AttributeError)
 
 
@@ -46,6 +49,22 @@ class ControlAccess(NamedTuple):
 
     def __repr__(self) -> str:
         return f"<ControlAccess {self.url}>"
+
+
+class DashboardAccess(NamedTuple):
+    port: int
+    secret: bytes
+
+    def __repr__(self) -> str:
+        return f"<DashboardAccess at port {self.port}>"
+
+
+class CloudAccess(NamedTuple):
+    port: int
+    secret: bytes
+
+    def __repr__(self) -> str:
+        return f"<CloudAccess at port {self.port}>"
 
 
 class SerialAccess(NamedTuple):
@@ -132,6 +151,42 @@ class StateFolder:
         with self.damage_in("control.json"):
             return None if stored is None else ControlAccess(stored["port"], stored["token"])
 
+    def keep_dashboard(self, access: DashboardAccess) -> None:
+        self._write_json("dashboard.json", {"port": access.port, "secret": access.secret.hex()})
+
+    def dashboard_access(self) -> DashboardAccess | None:
+        stored = self._read("dashboard.json", json.loads)
+        if stored is None:
+            return None
+        with self.damage_in("dashboard.json"):
+            return DashboardAccess(int(stored["port"]), bytes.fromhex(stored["secret"]))
+
+    @contextmanager
+    def serving_cloud(self, access: CloudAccess) -> Iterator[None]:
+        """It has a lock of its own, since it outlasts a restart of the hub."""
+        with self._file_errors():
+            lock = self._try_lock(patience=0.2, name="cloud.lock")
+        if lock is None:
+            raise HubError(f"Another `hubctl cloud` is running beside {self.path}.")
+        try:
+            self._write_json("cloud.json", {"port": access.port, "secret": access.secret.hex()})
+            yield
+        finally:
+            with self._file_errors():
+                (self.path / "cloud.json").unlink(missing_ok=True)
+                lock.release()
+
+    def cloud_access(self) -> CloudAccess | None:
+        stored = self._read("cloud.json", json.loads)
+        if stored is None:
+            return None
+        with self._file_errors():
+            if (lock := self._try_lock(patience=0, name="cloud.lock")) is not None:
+                lock.release()
+                return None
+        with self.damage_in("cloud.json"):
+            return CloudAccess(int(stored["port"]), bytes.fromhex(stored["secret"]))
+
     def publish_serial(self, access: SerialAccess) -> None:
         self._write_json("serial.json", access._asdict())
 
@@ -173,10 +228,10 @@ class StateFolder:
             for draft in self.path.glob(DRAFTS):
                 draft.unlink(missing_ok=True)
 
-    def _try_lock(self, patience: float) -> Any:
+    def _try_lock(self, patience: float, name: str = "lock") -> Any:
         import filelock
 
-        lock = filelock.FileLock(self.path / "lock", thread_local=False)
+        lock = filelock.FileLock(self.path / name, thread_local=False)
         try:
             lock.acquire(timeout=patience)
         except filelock.Timeout:

@@ -22,6 +22,7 @@ from hubemu_tools.control import app, openapi
 from hubemu_tools.control.errors import FAILURES, describe
 from hubemu_tools.control.operations import OPERATIONS, Operation, perform
 from hubemu_tools.control.server import ControlServer
+from tests.tools.cloud.story import use_cloud
 from tests.tools.control_docs import failures_table, operations_table
 from tests.tools.support import tool_call
 
@@ -213,8 +214,10 @@ def test_every_operation_works_as_described(hub, api):
     lose_thread(hub, api)
     use_matter(hub, api)
     use_zigbee(hub, api)
+    use_cloud(api)
     # These need a real network and a real radio.
-    assert OPERATIONS.keys() - api.used == {"matter/share", "zigbee/rename"}
+    real = {"matter/share", "zigbee/rename", "ble/scan", "ble/add", "ble/remove"}
+    assert OPERATIONS.keys() - api.used == real
 
 
 def test_the_description_is_valid_and_served(api, hubctl):

@@ -103,6 +103,14 @@ class Faults:
         with self._core.gate:
             return list(self._active.values())
 
+    def strike(self, name: str, text: str) -> bool:
+        """For a fault that acts outside the world: whether one is active. That is then a hit."""
+        with self._core.gate:
+            scene = next((each for each in self._active if each.row.name == name), None)
+            if scene is not None:
+                scene.hit(text)
+            return scene is not None
+
     def end_all(self, device_id: str | None = None) -> None:
         """Or only those of one device. It never waits for the loop, so the gate may be held."""
         if self._active:

@@ -1,4 +1,4 @@
-"""Faults of the hub itself: its power, its memory, its binding and its key."""
+"""Faults of the hub itself: its power, its memory, its binding, its key and its cloud."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -108,6 +108,10 @@ def _key_rotated(scene: Scene) -> None:
     scene.at_end(partial(scene.lan.withdraw_key, key))
 
 
+def _cloud_offline(scene: Scene) -> None:
+    """Nothing on the hub changes. The cloud stand-in asks `Faults.strike` at each request."""
+
+
 def _count_refusals(scene: Scene, code: str) -> None:
     # A tool's JSON is inside a string. A name that held this would have its backslashes doubled.
     mark = rb"\"error\":\"%b\"" % code.encode()
@@ -128,4 +132,5 @@ STAGERS: dict[str, Callable[[Scene], None]] = {
     "heap-fragmented": partial(_take_heap, _pins),
     "rehomed": _rehomed,
     "key-rotated": _key_rotated,
+    "cloud-offline": _cloud_offline,
 }

@@ -145,6 +145,7 @@ _ROWS = (
         "wrong_home replies",
     ),
     Row("key-rotated", "hub", "The LAN key changes, and clients are dropped", None),
+    Row("cloud-offline", "hub", "The vendor's HTTP API fails, and local MCP goes on", "requests"),
     Row(
         "uart-noise",
         "radio",

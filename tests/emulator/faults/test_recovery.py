@@ -201,6 +201,11 @@ def speaks_up(trial):
     assert "to-hub" in heard
 
 
+def only_the_cloud_fails(trial):
+    assert trial.hub.uplink.is_cut_off()
+    assert trial.dimming_works()
+
+
 # The symptom, the device and the options.
 CASES = {
     "reply-lost": (no_reply_but_done, None, {}),
@@ -215,6 +220,7 @@ CASES = {
     "heap-fragmented": (refused("busy"), None, {}),
     "rehomed": (refused("wrong_home"), None, {}),
     "key-rotated": (old_key_refused, None, {}),
+    "cloud-offline": (only_the_cloud_fails, None, {}),
     "uart-noise": (some_damage, None, {}),
     "uart-cut": (out_of_reach("zigbee", "thread"), None, {}),
     "second-reader": (some_damage, None, {}),

@@ -131,6 +131,8 @@ def test_a_count_ends_it(hub, name, via):
         try:
             act(hub, hub.device(f"{via} light"), "light.brightness", turn + 1)
             act(hub, hub.device(f"{via} cover"), "cover.open")
+            if name == "cloud-offline":
+                hub.uplink.is_cut_off()
             if FAULTS[name].layer == "lan":
                 with LanClient(hub.host, hub.port, hub.key) as client:
                     client.exchange(b"{}")

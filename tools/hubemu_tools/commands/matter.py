@@ -6,7 +6,7 @@ import click
 
 from .. import options
 from ..control.client import control
-from ..output import print_json, say
+from ..output import print_json, report, say
 
 
 @click.group()
@@ -29,6 +29,25 @@ def pair(code: tuple[str, ...], name: str | None, room: str | None, as_json: boo
     text = sys.stdin.readline(1024) if code == ("-",) else " ".join(code)
     paired = control("matter/pair", code=text, name=name, room=room)
     show_devices("Paired", paired["devices"], as_json)
+
+
+@matter.command()
+@click.argument("name")
+@click.argument("kind", required=False)
+@click.option("--via", default="wifi", help="wifi (default) or thread.")
+@click.option("--room", help="Where it stands. The hub learns a room only at pairing.")
+@click.option("--matter-type", metavar="TYPE", help="A Matter device type, in place of KIND.")
+@click.option("--model", help="A product from `hubctl catalogue`, in place of KIND.")
+@options.state_option
+@options.json_option
+def unbox(as_json: bool, **entry: str | None) -> None:
+    """Bring an emulated device into the house unpaired, and show the code on its label.
+
+    \b
+    hubctl matter unbox "Porch light" light --via thread
+    """
+    device = control("matter/unbox", entry=options.without_unset(**entry))
+    report(device, as_json, f"{device['name']} waits to be paired. Code: {device['setupCode']}")
 
 
 @matter.command()

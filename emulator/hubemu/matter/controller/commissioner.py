@@ -18,6 +18,7 @@ from ..transport import NoAnswer, Session, Stack
 from ..transport.timing import DEFAULT_TIMING, Timing
 from .authority import Authority
 from .remote_root import Declined, RemoteRoot
+from .tickets import ADMITTING, ATTESTING
 
 if TYPE_CHECKING:
     from ..attestation.verification import Chain
@@ -66,12 +67,13 @@ async def commission(
     look_up: LookUp | None = None,
     before_complete: Callable[[Session], None] | None = None,
     timing: Timing = DEFAULT_TIMING,
+    on_stage: Callable[[str], None] = lambda stage: None,
 ) -> Session:
     """Returns a CASE session. After a failure the node is told to undo everything.
 
     `look_up` gives the node's operational address, and is asked only if CASE fails at `address`.
     `before_complete` is where to store the node, so that a power cut cannot leave it on a fabric
-    that does not know it. It may raise a `MatterError` to call everything off.
+    that does not know it. It may raise a `MatterError` to call everything off, as may `on_stage`.
     """
     try:
         session = await patiently(stack, lambda: pase.initiate(stack, address, passcode, timing))
@@ -80,7 +82,10 @@ async def commission(
     steps = _Steps(stack, client, authority, session)
     try:
         await steps.arm(_FAIL_SAFE_SECONDS)
-        await steps.admit(await steps.attest(roots), node_id)
+        on_stage(ATTESTING)
+        chain = await steps.attest(roots)
+        on_stage(ADMITTING)
+        await steps.admit(chain, node_id)
         await steps.arm(_FAIL_SAFE_SECONDS)
         return await steps.complete(await steps.connect(node_id, look_up), before_complete)
     except MatterError as error:

@@ -78,6 +78,12 @@ class Controller:
             self._followers[node] = Follower(self._equipment, peer, self._interests[wish])
         self._followers[node].follow(self._interests[wish])
 
+    def follower(self, node: str) -> Follower | None:
+        return self._followers.get(node)
+
+    def fabric_id(self) -> int:
+        return self._equipment.authority.fabric.fabric_id
+
     def forget(self, node: str) -> None:
         cause = "The device is no longer on the hub's fabric."
         if follower := self._followers.pop(node, None):

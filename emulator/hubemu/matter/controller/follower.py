@@ -4,6 +4,8 @@ from collections.abc import Hashable
 from functools import partial
 from typing import Any
 
+import msgspec
+
 from ...clock import MS, SECOND
 from ..errors import MatterError
 from ..im.client import Report
@@ -30,6 +32,7 @@ _REST = 100 * MS
 class Follower:
     def __init__(self, equipment: Equipment, peer: Peer, interest: Interest) -> None:
         self.interest = interest
+        self.interview = b""  # The endpoints of the last description, as JSON to keep it small.
         self._equipment = equipment
         self._peer = peer
         self._vouching = False  # The firmware takes the node's values for current.
@@ -88,10 +91,11 @@ class Follower:
     def save(self) -> list[Any]:
         landmarks = [[*path, tlv] for path, tlv in self._landmarks.items()]
         marks = [self._vouching, self._changed, self._unsure, self._next_event, self._not_before]
-        return [sorted(self._endpoints), landmarks, marks]
+        return [sorted(self._endpoints), landmarks, marks, self.interview]
 
     def restore(self, saved: list[Any]) -> None:
-        endpoints, landmarks, marks = saved
+        endpoints, landmarks, marks, *interview = saved  # Earlier releases kept none.
+        self.interview = b"".join(interview)
         self._endpoints = set(endpoints)
         self._landmarks = {tuple(each[:3]): each[3] for each in landmarks}
         self._vouching, self._changed, self._unsure, self._next_event, self._not_before = marks
@@ -176,6 +180,7 @@ class Follower:
         if self._peer.is_outside:
             covers = with_shut_down(covers)
         numbers = {endpoint["id"] for endpoint in endpoints}
+        self.interview = msgspec.json.encode(endpoints)
         self._equipment.tickets.firmware().matter_described(self._peer.node, about, endpoints)
 
         # Only straight after a sound subscription are the events that it has not brought new.

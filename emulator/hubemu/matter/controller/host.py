@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from random import Random
 from typing import TYPE_CHECKING, Any
 
-from hubemu_firmware.board import ATTRIBUTE, COMMAND
+from hubemu_firmware.board import ATTRIBUTE, COMMAND, DROPPED
 
 from ...clock import Clock
 from ...esp32.heap import Heap
@@ -16,12 +16,13 @@ from ...esp32.radio import Log
 from ...esp32.storage import Storage
 from ..network.port import Port
 from .records import Records
-from .tickets import PATH_BYTES, REQUEST_BYTES, Request, Tickets
+from .tickets import CALLED_OFF, PATH_BYTES, REQUEST_BYTES, Request, Tickets
 
 if TYPE_CHECKING:
     from hubemu_firmware.board import Firmware, MatterPath
 
     from .controller import Controller
+    from .follower import Follower
 
 
 class MatterHost:
@@ -38,6 +39,7 @@ class MatterHost:
         roots: Callable[[], list[bytes]],
         firmware: Callable[[], "Firmware"],
     ) -> None:
+        self.on_request: Callable[[Request], None] | None = None
         self._records = Records(storage)
         self._tickets = Tickets(heap, firmware)
         self._parts = (clock, port, self._records, self._tickets, log, random, roots)
@@ -135,12 +137,31 @@ class MatterHost:
             self._tickets.close(request)
             self._later(lambda controller: controller.unsubscribe(request))
 
+    def call_off(self, request: Request) -> None:
+        """End a commissioning. If it has reached the device, it fails once that is undone."""
+        request.called_off = True
+        if not request.sent:
+            self._later(lambda _: self._tickets.fail(request, DROPPED, CALLED_OFF))
+
+    def follower(self, node: str) -> "Follower | None":
+        return None if self._controller is None else self._controller.follower(node)
+
+    def interview_again(self, node: str) -> None:
+        if follower := self.follower(node):
+            follower.follow(follower.interest)
+
+    def make_fabric(self) -> int:
+        """Unless there is one. Gives its ID."""
+        return self._start().fabric_id()
+
     def _request(
         self, node: str, ticket: str, size: int, begin: Callable[["Controller", Request], None]
     ) -> bool:
         request = self._tickets.open(node, ticket, REQUEST_BYTES + size)
         if request is not None:
             self._later(lambda controller: begin(controller, request))
+            if self.on_request is not None:
+                self.on_request(request)
         return request is not None
 
     def _later(self, work: Callable[["Controller"], None]) -> None:

@@ -13,7 +13,7 @@ from ..transport.timing import DEFAULT_TIMING, Timing
 from .commissioner import PASE, CommissioningError, commission
 from .equipment import Equipment
 from .peer import record_of
-from .tickets import Request
+from .tickets import CALLED_OFF, PAIRING, SEARCHING, Request
 from .turns import COMMISSION
 from .waiting import within
 
@@ -61,6 +61,7 @@ class Pairing:
     async def _search(self, code: SetupCode) -> str:
         """A short discriminator is one of 16, so only the passcode tells which node is meant."""
         clock, failure = self._equipment.clock, None
+        self._reach(SEARCHING)
         with self._equipment.finder.search(code) as search:
             while clock.now < self._give_up_at:
                 candidate = await search.next(self._give_up_at - clock.now)
@@ -69,7 +70,7 @@ class Pairing:
                 try:
                     return await self._try(code, *candidate)
                 except CommissioningError as error:
-                    if error.step != PASE:
+                    if error.step != PASE or self._request.called_off:
                         raise
                     failure = error
         if failure is not None:
@@ -84,13 +85,14 @@ class Pairing:
         with await equipment.locks.take(address):
             async with equipment.turns.take(COMMISSION, address):
                 self._give_up_at += equipment.clock.now - queued_at
-                self._check_wanted()
+                self._reach(PAIRING)
                 self._request.sent = True
                 return await self._commission(code, address, timing)
 
     async def _commission(self, code: SetupCode, address: str, timing: Timing) -> str:
         equipment, records = self._equipment, self._equipment.records
         authority, node = equipment.authority, records.new_node()
+        self._request.node = node
 
         async def look_up() -> str | None:
             record = await equipment.finder.look_up(equipment.instance_name(node))
@@ -112,6 +114,7 @@ class Pairing:
             look_up if address.startswith(UDP) else None,
             store,
             timing,
+            self._reach,
         )
         try:
             session = await within(equipment.tasks, _COMMISSIONING_TIME, work)
@@ -125,9 +128,13 @@ class Pairing:
         self._adopt(node, session)
         return node
 
+    def _reach(self, stage: str) -> None:
+        self._check_wanted()
+        self._request.stage = stage
+
     def _check_wanted(self) -> None:
-        if self._request.over:
-            raise MatterError("The pairing was called off.")
+        if self._request.over or self._request.called_off:
+            raise MatterError(CALLED_OFF)
 
 
 def _sought(code: SetupCode) -> str:

@@ -15,11 +15,27 @@ if TYPE_CHECKING:
 REQUEST_BYTES = 128
 PATH_BYTES = 12
 
+# How far a commissioning has come.
+SEARCHING, PAIRING, ATTESTING, ADMITTING = "searching", "pairing", "attesting", "admitting"
+CALLED_OFF = "The pairing was called off."
+
 
 class Request:
     """Once it is `over`, the firmware hears no more of it."""
 
-    __slots__ = ("block", "cause", "made", "node", "over", "sent", "size", "ticket")
+    __slots__ = (
+        "block",
+        "called_off",
+        "cause",
+        "made",
+        "node",
+        "outcome",
+        "over",
+        "sent",
+        "size",
+        "stage",
+        "ticket",
+    )
 
     def __init__(self, node: str, ticket: str, size: int, block: int | None) -> None:
         self.node = node
@@ -31,6 +47,10 @@ class Request:
         self.cause: str | None = None
         self.over = False
         self.sent = False
+        self.outcome: str | None = None
+        # Only of a commissioning, whose `node` is empty until it has been given one.
+        self.stage: str | None = None
+        self.called_off = False
 
 
 class Tickets:
@@ -64,6 +84,7 @@ class Tickets:
 
     def finish(self, request: Request, outcome: str, result: dict[str, Any]) -> None:
         if not request.over:
+            request.outcome = outcome
             self.close(request)
             if request.ticket:
                 self.firmware().matter_finished(request.ticket, outcome, result)

@@ -9,7 +9,7 @@ from hubemu import HomeError, Hub
 from hubemu.spelling import choose
 
 from ..errors import BadRequest, UnknownOperation
-from . import clock, faults, general, matter, snapshots, trace, world, zigbee
+from . import ble, changes, clock, cloud, faults, general, matter, snapshots, trace, world, zigbee
 from .base import Json, Operation, Result
 
 __all__ = ["OPERATIONS", "Operation", "find", "parse", "perform", "result_of", "summary_of"]
@@ -21,6 +21,10 @@ OPERATIONS: dict[str, type[Operation]] = {
     "hub/exchange": general.HubExchange,
     "hub/reboot": general.HubReboot,
     "hub/save": general.HubSave,
+    "hub/tools": general.HubTools,
+    "hub/clients": general.HubClients,
+    "hub/console": general.HubConsole,
+    "hub/changes": changes.HubChanges,
     "world/devices": world.WorldDevices,
     "world/device": world.WorldDevice,
     "world/compare": world.WorldCompare,
@@ -45,6 +49,7 @@ OPERATIONS: dict[str, type[Operation]] = {
     "snapshot/restore": snapshots.SnapshotRestore,
     "trace/entries": trace.TraceEntries,
     "matter/pair": matter.MatterPair,
+    "matter/unbox": cloud.MatterUnbox,
     "matter/share": matter.MatterShare,
     "matter/remove": matter.MatterRemove,
     "matter/root": matter.MatterRoot,
@@ -54,6 +59,9 @@ OPERATIONS: dict[str, type[Operation]] = {
     "zigbee/close": zigbee.ZigbeeClose,
     "zigbee/rename": zigbee.ZigbeeRename,
     "zigbee/remove": zigbee.ZigbeeRemove,
+    "ble/scan": ble.BleScan,
+    "ble/add": ble.BleAdd,
+    "ble/remove": ble.BleRemove,
     "node/describe": matter.NodeDescribe,
     "node/get": matter.NodeGet,
     "node/set": matter.NodeSet,
@@ -64,6 +72,19 @@ OPERATIONS: dict[str, type[Operation]] = {
     "thread/state": matter.ThreadState,
     "thread/detach": matter.ThreadDetach,
     "thread/attach": matter.ThreadAttach,
+    "cloud/home": cloud.CloudHome,
+    "cloud/contract": cloud.CloudContract,
+    "cloud/rooms": cloud.CloudRooms,
+    "cloud/devices": cloud.CloudDevices,
+    "cloud/readings": cloud.CloudReadings,
+    "cloud/controller": cloud.CloudController,
+    "cloud/profile": cloud.CloudProfile,
+    "cloud/jobs": cloud.CloudJobs,
+    "cloud/commission": cloud.CloudCommission,
+    "cloud/cancel": cloud.CloudCancel,
+    "cloud/refresh": cloud.CloudRefresh,
+    "cloud/remove": cloud.CloudRemove,
+    "cloud/removal": cloud.CloudRemoval,
 }
 
 

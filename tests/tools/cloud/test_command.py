@@ -1,0 +1,46 @@
+import json
+from types import SimpleNamespace
+from uuid import uuid4
+
+from hubemu import Hub
+from hubemu_tools.control.server import serving
+from tests.tools.support import finish
+
+
+def test_it_serves_beside_a_hub_that_is_run_again(hubctl, spawn, sdk_for, tmp_path):
+    state = tmp_path / "state"
+    assert "hubctl run" in hubctl("cloud").complaint()
+    with Hub(state=state, clock="frozen") as hub, serving(hub, state):
+        assert "hubctl cloud" in hubctl("cloud", "token", "--narrowed").complaint()
+        server = spawn("cloud", "--json", "--exit-with-stdin")
+        ready = server.stdout.readline().decode()
+        env = hubctl("env", "--json").json()
+        cloud = SimpleNamespace(
+            **{name: env[f"HUBEMU_{name.upper()}"] for name in ("tenant_id", "property_id")},
+            hub_id=env["HUBEMU_HUB_ID"],
+            url=env["HUBEMU_CLOUD_URL"],
+            token=env["HUBEMU_CLOUD_TOKEN"],
+        )
+        assert json.loads(ready)["url"] == cloud.url
+        assert (state / "cloud.json").stat().st_mode & 0o077 == 0
+        assert "Another" in finish(spawn("cloud")).complaint()
+
+        sdk = sdk_for(cloud)
+        job = sdk.start(hubctl("matter", "unbox", "Porch", "light", "--json").json()["setupCode"])
+        hub.settle()
+        [endpoint] = sdk.job(job).endpoint_ids
+        assert sdk.status("hub_matter_get", job_id=uuid4()) == 404
+        assert sdk.status("hub_matter_cancel", job_id=job.id) == 409
+        for lack in (["--narrowed"], ["--unrelated"], ["--scope", "devices:read"]):
+            token = hubctl("cloud", "token", *lack).out.strip()
+            assert sdk_for(cloud, token).status("hub_matter_jobs") == 403
+        hubctl("fault", "cloud-offline", "--count", 1)
+        assert [sdk.status("hub_matter_jobs") for _ in range(2)] == [503, 200]
+
+    assert sdk.status("hub_matter_jobs") == 503
+    with Hub(state=state, clock="frozen") as hub, serving(hub, state):
+        assert sdk("hub_matter_device", endpoint_id=endpoint).phase == "READY"
+        outcome = finish(server)
+        assert (outcome.status, outcome.out, outcome.err) == (0, "", "")
+        assert cloud.token not in ready
+        assert "HUBEMU_CLOUD_TOKEN" not in hubctl("env").out

@@ -1,0 +1,93 @@
+"""Rooms, devices and endpoints."""
+
+from functools import partial
+
+from .calls import Call, Json, Paged, Scoped, page_of
+from .errors import Refusal
+from .things import flags_of, thing
+
+_STATUSES = {"online": "ONLINE", "offline": "OFFLINE", "not_heard_from": "OFFLINE"}
+_ROOM_DEFAULTS = dict.fromkeys(
+    ("quietHoursStart", "quietHoursEnd", "icon", "announceVolume", "primaryActions")
+)
+
+
+def rooms(call: Call, asked: Paged) -> Json:
+    common = call.place | call.dates() | _ROOM_DEFAULTS | {"listening": False}
+    found = call.ask("cloud/rooms")["rooms"]
+    return page_of(asked, found, "id", lambda page: [each | common for each in page])
+
+
+def devices(call: Call, asked: Paged) -> Json:
+    return page_of(asked, _with_hub(call), "deviceId", partial(_devices, call))
+
+
+def device(call: Call, asked: Scoped, device_id: str) -> Json:
+    return _devices(call, [_find(_with_hub(call), device_id)])[0]
+
+
+def endpoint(call: Call, asked: Scoped, endpoint_id: str) -> Json:
+    return {"thing": _devices(call, [_find(records(call), endpoint_id)])[0]["thing"]}
+
+
+def records(call: Call) -> list[Json]:
+    return [] if call.home["rehomed"] else call.ask("cloud/devices")["devices"]
+
+
+def _with_hub(call: Call) -> list[Json]:
+    if call.home["rehomed"]:
+        return []
+    hub = {"deviceId": call.home["hubId"], "name": call.home["name"], "protocol": None}
+    return [hub | {"roomId": None, "capabilities": {}, "intervalMs": 0}, *records(call)]
+
+
+def _find(among: list[Json], device_id: str) -> Json:
+    for record in among:
+        if record["deviceId"] == device_id:
+            return record
+    raise Refusal("not_found", "This home has no such device.")
+
+
+def _devices(call: Call, page: list[Json]) -> list[Json]:
+    ids = [each["deviceId"] for each in page if each["protocol"]]
+    told = call.ask("cloud/readings", deviceIds=ids)
+    common = call.place | call.dates() | {"firmwareChannel": "STABLE", "features": []}
+    common |= dict.fromkeys(("currentUnitId", "deletedAt", "settings", "currentUnit", "reported"))
+    found = []
+    for record in page:
+        shown = thing(call, record, told["fields"].get(record["deviceId"]), told["capabilities"])
+        own = _as_device(call, record, shown) if record["protocol"] else _as_hub(call, shown)
+        liveness = shown["liveness"]
+        found.append(
+            common
+            | {name: shown[name] for name in ("id", "name", "roomId")}
+            | {"status": _STATUSES[liveness["state"]], "lastSeen": liveness["lastSeen"]}
+            | {"liveness": liveness, "thing": shown}
+            | own
+        )
+    return found
+
+
+def _as_device(call: Call, record: Json, shown: Json) -> Json:
+    protocol = {"zigbee": "ZIGBEE", "matter": "MATTER"}.get(record["protocol"])
+    return {
+        "kind": "SENSOR" if shown["category"] == "sensor" else "OTHER",
+        "capabilities": flags_of(record["capabilities"]),
+        "parentDeviceId": call.home["hubId"],
+        "protocol": "THREAD" if record["network"] == "thread" else protocol,
+        "protocolId": record["address"],
+    }
+
+
+def _as_hub(call: Call, shown: Json) -> Json:
+    """It also makes the hub's thing its own."""
+    home = call.home
+    shown |= {"kind": "device", "category": "hub", "icon": "hub"}
+    if home["firmware"] is not None:
+        now = call.date(home["now"])
+        shown["liveness"] |= {"state": "online", "lastSeen": now, "secondsSinceLastSeen": 0}
+    unit = {"id": home["hubId"], "deviceId": home["hubId"], "serial": home["name"]}
+    unit |= {"model": "hubemu", "firmware": home["firmware"], "macAddress": home["mac"]}
+    unit |= {"installedAt": call.date(0), "removedAt": None, "removedReason": None}
+    own = {"kind": "HUB", "capabilities": ["HUB"], "currentUnitId": unit["id"], "currentUnit": unit}
+    return own | dict.fromkeys(("parentDeviceId", "protocol", "protocolId"))
