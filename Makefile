@@ -5,7 +5,7 @@ PEERS := .peers/python/ready .peers/node/ready .peers/micropython/ready .peers/c
 	.peers/vitest/ready .peers/esptool/ready .peers/radio/ready .peers/catalogue/ready \
 	.peers/newest/ready
 
-.PHONY: run test interop lint bench soak clean
+.PHONY: run test interop lint bench soak fuzz clean
 
 run: $(READY)
 	$(BIN)/hubctl run $(ARGS)
@@ -28,6 +28,11 @@ bench: $(READY) .peers/node/ready .peers/chip/ready
 
 soak: $(READY)
 	$(BIN)/python -m tests.emulator.history $(ARGS)
+
+# atheris has wheels for few platforms, so it is not among the other tools.
+fuzz: $(READY)
+	$(BIN)/pip install --quiet atheris coverage
+	$(BIN)/python -m tests.fuzz $(ARGS)
 
 clean:
 	rm -rf .venv .peers
