@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 import click
 
 from .effort import FULL, QUICK
+from .errors import MissingPeer
 from .machine import describe_machine, find_versions
 from .measure import measure
 from .report import Report, show
@@ -58,7 +59,10 @@ def bench(
                 continue
             click.echo(f"Measuring {row.name}", err=True)
             with Rig(effort, places, Path(scratch)) as rig:
-                report.rows.append(measure(row, rig))
+                try:
+                    report.rows.append(measure(row, rig))
+                except MissingPeer as error:  # One that our own side needs.
+                    click.echo(f"{row.name} is not measured. {error}", err=True)
     if as_json:
         click.echo(json.dumps(asdict(report)))
     else:

@@ -3,7 +3,15 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from . import catalogue_samplers, cpc_samplers, day, firmware_samplers, matter_samplers, samplers
+from . import (
+    catalogue_samplers,
+    cpc_samplers,
+    dashboard_samplers,
+    day,
+    firmware_samplers,
+    matter_samplers,
+    samplers,
+)
 from .rig import Rig
 
 Side = Callable[[Rig], samplers.Sampler]
@@ -87,6 +95,14 @@ ROWS = (
         _CPU_MICROSECONDS,
         samplers.embedded_cpu,
         (Peer("TypeScript MCP server, one call", samplers.typescript_cpu, 2),),
+    ),
+    Row(
+        "dashboard",
+        "alyt.read over the LAN API, with a dashboard open on 250 devices",
+        _CALL_RATE,
+        dashboard_samplers.watched_rate,
+        # A call may take a fifth longer.
+        (Peer("The same hub, with no page open", dashboard_samplers.unwatched_rate, 0.84),),
     ),
     Row(
         "action",

@@ -5,6 +5,7 @@ import socket
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -31,7 +32,7 @@ class ControlServer(LazyServer):
         self._served = []
         with ExitStack() as sockets:
             listeners = []
-            for hub, folder in zip(hubs, folders or [None] * len(hubs), strict=True):
+            for hub, folder in zip_longest(hubs, folders):
                 listener, kept = _listen_where_browsers_look(folder)
                 listeners.append(sockets.enter_context(listener))
                 access = ControlAccess(listener.getsockname()[1], secrets.token_urlsafe(32))

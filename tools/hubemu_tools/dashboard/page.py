@@ -37,7 +37,9 @@ def file_at(path: str) -> Response | None:
     if path in ("/", PATH.rstrip("/")):
         return RedirectResponse(PATH)
     file = _files().get(path)
-    return file and Response(file.read_bytes(), media_type=_TYPES[file.suffix])
+    if file is None:
+        return None
+    return Response(file.read_bytes(), media_type=_TYPES[file.suffix])
 
 
 @cache

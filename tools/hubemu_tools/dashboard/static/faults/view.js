@@ -1,0 +1,45 @@
+// Every fault that can be staged, by the layer in which it happens.
+
+import { fill, h } from "../dom.js";
+import { live } from "../live.js";
+import { devicePicker } from "../widgets.js";
+import { sentence } from "../words.js";
+import { canTakeFaults, faultRow } from "./row.js";
+
+export function faultsView() {
+  const element = h(".faults");
+  let rows = [];
+  let session;
+
+  function update() {
+    if (session !== live.session) {
+      session = live.session;
+      rows = [];
+      fill(element, [...Map.groupBy(live.faultKinds, (kind) => kind.layer)].map(layerPanel));
+    }
+    for (const row of rows) row.update();
+  }
+
+  function layerPanel([layer, kinds]) {
+    const needsDevice = (kind) => kind.device === "required";
+    const picker = kinds.some(needsDevice) && devicePicker("Choose a device…", canTakeFaults);
+    if (picker) {
+      picker.ariaLabel = "Device for these faults";
+      picker.addEventListener("change", update);
+    }
+    const own = kinds.map((kind) => faultRow(kind, needsDevice(kind) ? () => picker.value : null));
+    rows.push(...own);
+    const heading = h("h2", layer === "lan" ? "LAN" : sentence(layer));
+    return h(
+      "section.panel",
+      h("header", heading, picker),
+      h(
+        "ul",
+        own.map((row) => row.element),
+      ),
+    );
+  }
+
+  const subtitle = "Each acts in the layer where it would really happen.";
+  return { name: "faults", title: "Faults", subtitle, element, update };
+}

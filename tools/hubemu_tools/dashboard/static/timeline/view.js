@@ -1,0 +1,139 @@
+// The latest actions, and the way of one through the layers.
+
+import { call } from "../api.js";
+import { drawer, h, keyedList, setAttribute, setText, show } from "../dom.js";
+import { live } from "../live.js";
+import { emptyState } from "../widgets.js";
+import { clockText, counted, delayText } from "../words.js";
+import { sequenceDiagram } from "./diagram.js";
+import { writeText } from "./steps.js";
+
+const ACTIONS_LISTED = 50;
+const STEPS_OF_AN_ACTION = 500;
+const STEPS_OF_ALL_TRAFFIC = 100;
+const ALL = "all";
+const TONES = { acknowledged: "good", queued: "", sent: "" };
+
+export const timelineLink = (effectId) => `#timeline/${encodeURIComponent(effectId)}`;
+
+export function timelineView() {
+  let wanted, seen;
+  let actions = [];
+  let shown = { key: null, entries: [], cursor: 0 };
+  const [list, heading, nothing, diagram] = [h("ul"), h("header"), h("div"), sequenceDiagram()];
+  const everything = h("a", { href: `#timeline/${ALL}` }, "All traffic");
+  const noActions = h("p.hint", "None yet. An agent's actions show here as it makes them.");
+  const drawList = keyedList(list, (action) => action.id, actionItem);
+  const [drawHeading, drawNothing] = [drawer(heading, headingOf), drawer(nothing, nothingToShow)];
+  const element = h(
+    ".timeline",
+    h(
+      "nav.panel.picker",
+      { "aria-label": "Actions" },
+      h("header", h("h2", "Actions"), everything),
+      list,
+      noActions,
+    ),
+    h(
+      "section.panel.story",
+      { "aria-label": "Sequence diagram" },
+      heading,
+      diagram.element,
+      nothing,
+    ),
+  );
+
+  function actionItem(first) {
+    const outcome = h("span.tag");
+    const link = h(
+      "a",
+      { href: timelineLink(first.id) },
+      h("strong", h("bdi", first.device ?? "Unknown device")),
+      h("time", clockText(first.time)),
+      h("span.what", requestText(first)),
+      outcome,
+    );
+    function update(action) {
+      setText(outcome, action.error ?? action.outcome);
+      setAttribute(outcome, "class", `tag ${TONES[action.outcome] ?? "bad"}`);
+      setAttribute(link, "aria-current", action.id === wanted);
+    }
+    return { element: h("li", link), update };
+  }
+
+  // With no argument it follows the newest action.
+  async function update(argument) {
+    const state = `${live.session} ${live.trace} ${argument}`;
+    if (state === seen) return;
+    const { effects } = await call("world/effects", { last: ACTIONS_LISTED });
+    // A replay is a further use of an ID, and a part of the first use's story.
+    actions = [...Map.groupBy(effects, (each) => each.id).values()]
+      .map((uses) => uses.find((use) => use.admitted) ?? uses[0])
+      .reverse();
+    wanted = argument ? new URLSearchParams(`id=${argument}`).get("id") : actions[0]?.id;
+    drawList(actions);
+    show(noActions, !actions.length);
+    setAttribute(everything, "aria-current", wanted === ALL);
+    await fetchSteps();
+    seen = state;
+    draw();
+  }
+
+  async function fetchSteps() {
+    const key = `${live.session} ${wanted}`;
+    if (key !== shown.key) shown = { key, entries: [], cursor: 0 };
+    if (!wanted) return;
+    const [effect, last] =
+      wanted === ALL ? [undefined, STEPS_OF_ALL_TRAFFIC] : [wanted, STEPS_OF_AN_ACTION];
+    const news = await call("trace/entries", { since: shown.cursor, effect, last, decode: true });
+    shown = { key, cursor: news.cursor, entries: [...shown.entries, ...news.entries].slice(-last) };
+  }
+
+  function draw() {
+    const entries = [...shown.entries];
+    const action = actions.find((each) => each.id === wanted);
+    const device = wanted === ALL ? null : (action?.device ?? entries[0]?.device ?? "Device");
+    // A request is noted once it has been answered, and so after what the firmware logged of it.
+    const request = device ? entries.findIndex((entry) => entry.layer === "mcp") : 0;
+    if (request > 0) entries.unshift(...entries.splice(request, 1));
+    const took = entries.length ? entries.at(-1).time - entries[0].time : 0;
+    drawHeading({ wanted, device, action, steps: entries.length, took });
+    drawNothing(wanted === ALL ? ALL : Boolean(wanted));
+    diagram.update(entries, device);
+    show(heading, wanted);
+    show(diagram.element, entries.length);
+    show(nothing, !entries.length);
+  }
+
+  const subtitle = "One action's way from the MCP request to the device, and back.";
+  return { name: "timeline", title: "Timeline", subtitle, element, update };
+}
+
+function requestText({ request }) {
+  return writeText(request.write) ?? (request.operation ? `Matter ${request.operation}` : "Action");
+}
+
+function headingOf({ wanted, device, action, steps, took }) {
+  if (wanted === ALL) {
+    return [h("h2", "All traffic"), h("small", `The latest ${counted(steps, "step")}`)];
+  }
+  const fate = action && (action.carriedOut ? "carried out" : "not carried out");
+  const facts = [counted(steps, "step"), delayText(took), fate].filter(Boolean).join(" · ");
+  const what = action && h("span.what", requestText(action));
+  return [h("h2", h("bdi", device), what), h("small", facts)];
+}
+
+function nothingToShow(wanted) {
+  if (wanted === ALL) return emptyState("timeline", "All is quiet", "Nothing has happened yet.");
+  if (wanted) {
+    return emptyState("clock", "Not in the trace", "Newer entries have taken this action's place.");
+  }
+  const advice = [
+    "Make one in the ",
+    h("a", { href: "#tools" }, "tool console"),
+    " or with ",
+    h("code", "hubctl act"),
+    ".",
+  ];
+  return emptyState("timeline", "No action yet", advice);
+}
