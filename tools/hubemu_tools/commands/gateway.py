@@ -66,7 +66,9 @@ def _address(text: str) -> tuple[str, int]:
     metavar="[HOST:]PORT",
     help="Where the gateway serves. Port 0 takes any free one.",
 )
-@options.hub_options
+@options.state_option
+@click.option("--host", help="Reach this hub instead, with the key in $ALYT_LAN_NOISE_KEY.")
+@click.option("--port", type=click.IntRange(0, 65535), help="That hub's port. Default: 6053.")
 @click.option("--exit-with-stdin", is_flag=True, help="Stop when standard input closes.")
 @options.json_option
 def gateway(
@@ -90,6 +92,10 @@ def gateway(
     from ..gateway.hub_line import TIMEOUT_SECONDS
     from ..gateway.server import reachable_host, serving
 
+    if port is not None and host is None:
+        raise click.UsageError(
+            "--port is the hub's, so give --host too. --listen is the gateway's."
+        )
     target = choose_target(host, port)
     stop_requests = listen_for_stop(exit_with_stdin)
     with ExitStack() as stack:

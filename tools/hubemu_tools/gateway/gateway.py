@@ -76,7 +76,7 @@ def open_gateway(
 def open_store(data: Path) -> Iterator[Store]:
     """Two gateways on one database would each carry out its runs."""
     data.mkdir(parents=True, exist_ok=True, mode=0o700)
-    lock = filelock.FileLock(data / "lock", thread_local=False)
+    lock = filelock.FileLock(data / "gateway.lock", thread_local=False)
     try:
         lock.acquire(timeout=0.2)
     except filelock.Timeout:

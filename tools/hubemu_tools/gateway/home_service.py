@@ -1,5 +1,7 @@
 """What tools and the page can learn of the home."""
 
+from functools import cache
+
 from hubemu.errors import HubError
 from hubemu.spelling import choose
 
@@ -103,9 +105,14 @@ class HomeService:
     def _readings(self, device: Json, capability: str) -> list[Json]:
         """Those that the device has reported, or else all that it might."""
         readings = self._home.readings(device)
-        fields = [name for name, row in known_fields().items() if row["capability"] == capability]
-        reported = [field for field in fields if field in readings]
-        return [_shown(field, readings.get(field, Reading())) for field in reported or fields]
+        fields = _fields_of(capability)
+        reported = [_shown(field, readings[field]) for field in fields if field in readings]
+        return reported or [_shown(field, Reading()) for field in fields]
+
+
+@cache
+def _fields_of(capability: str) -> list[str]:
+    return [name for name, row in known_fields().items() if row["capability"] == capability]
 
 
 def _room(inventory: Inventory, name: str) -> str:
@@ -120,6 +127,9 @@ def _named(device: Json) -> Json:
 
 
 def _shown(field: str, reading: Reading) -> Json:
-    row = {"field": field, "freshness": reading.freshness, "value": reading.value}
-    row |= {"unit": known_fields()[field].get("unit"), "since": reading.since}
-    return {name: value for name, value in row.items() if value is not None}
+    row: Json = {"field": field, "freshness": reading.freshness}
+    if reading.value is not None:
+        row["value"], row["since"] = reading.value, reading.since
+    if unit := known_fields()[field].get("unit"):
+        row["unit"] = unit
+    return row

@@ -52,6 +52,7 @@ class McpEndpoint:
             # No schema has x-mcp-header. Without this, the SDK lists the tools for every call.
             get_tool_input_schema=lambda name: None,
         )
+        server.middleware.clear()  # Tracing, which costs a tenth of a call and goes nowhere.
         self.sessions = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
 
     async def answer(

@@ -28,8 +28,8 @@ def read_settings(path: Path) -> Settings:
     settings = Settings(_timezone(fields["timezone"]) if "timezone" in fields else local_timezone())
     if item := fields.get("poll_interval"):
         settings = settings._replace(poll_interval=seconds(item, "poll_interval"))
-        if not 0.01 <= settings.poll_interval <= 10:
-            raise item.error("poll_interval is from 10ms to 10s.")
+        if not 0.01 <= settings.poll_interval <= 5:
+            raise item.error("poll_interval is from 10ms to 5s.")
     if item := fields.get("calls_per_second"):
         settings = settings._replace(calls_per_second=whole_number(item, "calls_per_second", 1))
     hosts = _texts(fields.get("allowed_hosts"), "A host")

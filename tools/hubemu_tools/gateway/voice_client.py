@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from hubemu.bounded_file import read_bounded
 from hubemu.errors import HubError
 
 from ..adapter.jsonrpc import Json, decode, encode
@@ -55,6 +56,8 @@ class VoiceClient:
 
     def _access(self) -> VoiceAccess:
         try:
-            return msgspec.json.decode((self._folder / ACCESS_FILE).read_bytes(), type=VoiceAccess)
+            return msgspec.json.decode(
+                read_bounded(self._folder / ACCESS_FILE, 1), type=VoiceAccess
+            )
         except (FileNotFoundError, msgspec.DecodeError):
             raise HubError(f"No gateway is running with its data in {self._folder}.") from None

@@ -49,8 +49,8 @@ class App:
         request, caller, body = Request(scope, receive), None, b""
         try:
             check_place(request, self._gateway.settings.allowed_hosts)
+            body = await read_body(request)  # Clients show an error only if it has their id.
             caller = self._identify(request)
-            body = await read_body(request)
             self._admit(request, caller)
             if scope["path"] == MCP_PATH:
                 await self.mcp.answer(caller, body, scope, receive, send)

@@ -2,16 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
-from hubemu.document import Item, from_python
-from hubemu.errors import HomeError, HubError
+from hubemu.document import Item
+from hubemu.errors import HubError
 from hubemu.spelling import choose, folded
 
 from ...adapter.jsonrpc import Json
 from ...remote_hub import find_device
 from ...scenarios.reading import choice, flag
-from ..files import FORMAT_VERSION, read_document, required, versioned_fields
+from ..files import FORMAT_VERSION, json_document, read_document, required, versioned_fields
 from ..home import Inventory, known_fields
 from . import values
 from .parts import read_conditions, read_part
@@ -20,7 +19,6 @@ MOST_TRIGGERS = 20
 MOST_STEPS = 50
 
 _KEYS = ("name", "description", "enabled", "mode", "triggers", "conditions", "steps")
-_LONGEST_KEY = 64
 
 
 def read_bundle(item: Item) -> Json:
@@ -52,15 +50,7 @@ def read_bundle(item: Item) -> Json:
 
 
 def bundle_from_json(bundle: Json) -> Json:
-    # Each value's place is spelled out with the keys above it, so long keys would cost much.
-    unseen: list[Any] = [bundle]
-    while unseen:
-        value = unseen.pop()
-        if isinstance(value, dict) and any(len(key) > _LONGEST_KEY for key in value):
-            raise HomeError(f"bundle: No key has more than {_LONGEST_KEY} characters.")
-        if isinstance(value, dict | list):
-            unseen += value.values() if isinstance(value, dict) else value
-    return read_bundle(from_python(bundle, "bundle"))
+    return read_bundle(json_document(bundle, "bundle"))
 
 
 def read_rule_files(paths: Iterable[Path]) -> dict[Path, Json]:
