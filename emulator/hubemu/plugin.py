@@ -1,7 +1,9 @@
 """pytest's `hub` and `hub_factory` fixtures, and the `hub` marker that configures them."""
 
-from collections.abc import Callable, Generator, Iterator
+import sys
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
 # The `cloud` fixtures belong to the layer above.
 pytest_plugins = ["hubemu_tools.cloud.fixtures"]
 
+_PACKAGES = {"hubemu", "hubemu_cpc", "hubemu_firmware", "hubemu_tools"}
 _HUBS = pytest.StashKey["list[Hub]"]()
 _FIRMWARE = pytest.StashKey[Path]()
 _ENTRIES_SHOWN = 40
@@ -22,7 +25,18 @@ _CRASHES_SHOWN = 3
 _HOW_TO_EXPECT = "If that is meant, use `with hub.expect_crash():` or @pytest.mark.hub_crashes."
 
 
+class _Unrewritten:
+    """pytest would recompile all of a plugin's distribution, to explain its `assert`s."""
+
+    @staticmethod
+    def find_spec(name: str, path: Sequence[str] | None, target: Any = None) -> ModuleSpec | None:
+        is_ours = name.partition(".")[0] in _PACKAGES and name not in pytest_plugins
+        return PathFinder.find_spec(name, path) if is_ours else None
+
+
 def pytest_addoption(parser: pytest.Parser) -> None:
+    # The earliest hook, ahead of what the user's conftest.py imports.
+    sys.meta_path[:] = [_Unrewritten, *(each for each in sys.meta_path if each is not _Unrewritten)]
     parser.getgroup("hubemu").addoption(
         "--hub-firmware",
         metavar="IMAGE|DIR",

@@ -1,6 +1,4 @@
 import socket
-import subprocess
-import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -195,10 +193,15 @@ def test_wrong_calls_are_explained(hub):
             hub.advance(seconds)
 
 
-def test_the_plugin_loads_nothing_heavy():
-    script = "import sys, hubemu.plugin; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert not {"hubemu.hub", "cryptography", "msgspec", "yaml", "zeroconf"} & set(loaded)
+def test_the_plugin_loads_only_itself_in_an_unrelated_run(pytester, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    pytester.makeconftest("import sys\ndef pytest_unconfigure(): print('\\n', *sys.modules)")
+    pytester.makepyfile("def test_nothing(): pass")
+    without = pytester.runpytest_subprocess().outlines[-1].split()
+    loaded = pytester.runpytest_subprocess("-p", "hubemu").outlines[-1].split()
+    ours = {"hubemu", "hubemu.errors", "hubemu.hub_console", "hubemu.plugin"}
+    ours |= {"hubemu_tools", "hubemu_tools.cloud", "hubemu_tools.cloud.fixtures"}
+    assert set(loaded) - set(without) == ours
 
 
 def test_fixtures_and_markers_work_in_a_users_project(pytester):

@@ -203,7 +203,7 @@ def test_outcome_unknown_when_the_service_fails(rig, client):
     ("module", "unwanted"),
     [
         ("hubemu_tools.lan_client", "asyncio dataclasses"),
-        ("hubemu.lan.server", "dataclasses"),
+        ("hubemu.lan.server", "dataclasses" if sys.version_info < (3, 14) else ""),
         ("hubemu_tools.discovery", "ifaddr"),
     ],
 )

@@ -84,7 +84,7 @@ complete --no-files --command %(prog_name)s --arguments '(%(complete_func)s)'
         return f"{item.type},{item.value}" + (f"\t{item.help}" if item.help else "")
 
 
-class _Device(click.ParamType):
+class _Device(click.types.StringParamType):
     """Asks the control API, since a call on the LAN API could use up a staged fault."""
 
     name = "device"
@@ -113,7 +113,7 @@ def equip(command: Any) -> None:
     """Only while completing. A parameter's name in --help says whether it is a device or a path."""
     for param in command.params:
         shown = set(re.findall(r"[A-Z]+", param.metavar or param.name.upper()))
-        if isinstance(param.type, click.types.StringParamType):
+        if type(param.type) is click.types.StringParamType:
             if "DEVICE" in shown:
                 param.type = _Device()
             elif shown & _PATH_WORDS and "tcp" not in (param.metavar or ""):

@@ -28,7 +28,7 @@ class Fleet:
 
     def __init__(self, folder: Path, size: int, settings: dict[str, Any]) -> None:
         self.hubs: dict[Path, Hub] = {}
-        self.has_serial_ports = size <= MOST_WITH_SERIAL_PORTS
+        self.has_serial_ports = size <= MOST_WITH_SERIAL_PORTS and sys.platform != "win32"
         self._folders = [folder / str(number) for number in range(1, size + 1)]
         self._settings = dict(settings)
         self._port_step = int(settings["port"] != 0 and settings["host"] != "auto")

@@ -70,7 +70,8 @@ class Connector:
         self._drop_wire()
 
     def _open_pty(self) -> None:
-        assert sys.platform != "win32"
+        if sys.platform == "win32":
+            raise NotImplementedError("Windows has no ptys.")
         from ..serial_port.pty_wire import PtyWire
 
         # The number of a pty that has gone may be given to this one.

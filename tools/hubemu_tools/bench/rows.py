@@ -10,6 +10,7 @@ from . import (
     day,
     firmware_samplers,
     matter_samplers,
+    plugin_samplers,
     samplers,
 )
 from .rig import Rig
@@ -63,6 +64,13 @@ ROWS = (
         _MILLISECONDS,
         samplers.hub_start,
         (Peer("Python MCP server, start", samplers.python_start, 2),),
+    ),
+    Row(
+        "plugin",
+        "A pytest run that uses no hub, with our plugin",
+        _CPU_MILLISECONDS,
+        plugin_samplers.with_plugin,
+        (Peer("Without it, plus 20 ms", plugin_samplers.without_plugin_plus_allowance, 1),),
     ),
     Row("build", "hubctl build, after an edit", _MILLISECONDS, firmware_samplers.build),
     Row("flash", "hubctl flash of an image, over serial", _MILLISECONDS, firmware_samplers.flash),

@@ -59,7 +59,8 @@ async def _serve(
         tcp_port = settings.wanted.get(offer.endpoint)
         if folder is None or tcp_port is not None:
             return SocketPort(loop, offer, tcp_port or 0)
-        assert sys.platform != "win32"
+        if sys.platform == "win32":
+            raise NotImplementedError("Windows has no ptys.")
         from .pty_ports import PtyPort
 
         return PtyPort(loop, offer, folder / offer.name)
@@ -93,7 +94,8 @@ def default_links(port: str) -> Path:
 
 @contextmanager
 def _claimed(folder: Path) -> Iterator[Path]:
-    assert sys.platform != "win32"
+    if sys.platform == "win32":
+        raise NotImplementedError("Windows has no ptys.")
     import fcntl
 
     folder = folder.expanduser().absolute()

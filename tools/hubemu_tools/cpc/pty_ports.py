@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from hubemu.errors import HubError
-from hubemu.serial_port.pty_wire import PtyWire
+from hubemu.serial_port.pty_wire import PtyWire  # type: ignore[attr-defined, unused-ignore]
 
 from .client_ports import ClientPort, Owner, PacedWire
 

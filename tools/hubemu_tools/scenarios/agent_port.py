@@ -132,5 +132,6 @@ def _error_in(data: bytes) -> str | None:
 
 
 def _listen(path: str, serve: Callable[..., Any]) -> socketserver.BaseServer:
-    assert sys.platform != "win32"
+    if sys.platform == "win32":
+        raise NotImplementedError("Windows has no Unix sockets.")
     return socketserver.ThreadingUnixStreamServer(path, serve)

@@ -79,7 +79,8 @@ def _read(pipes: selectors.BaseSelector, patience: float) -> None:
 
 
 def _end_group(process: subprocess.Popen[bytes]) -> None:
-    assert sys.platform != "win32"
+    if sys.platform == "win32":
+        raise NotImplementedError("Windows has no process groups.")
     # macOS refuses to signal a group of which only zombies are left.
     with suppress(ProcessLookupError, PermissionError):
         try:

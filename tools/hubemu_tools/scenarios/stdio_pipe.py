@@ -20,7 +20,8 @@ def _send_requests(connection: socket.socket) -> None:
 
 
 def main(path: str) -> None:
-    assert sys.platform != "win32"
+    if sys.platform == "win32":
+        raise NotImplementedError("Windows has no Unix sockets.")
     connection = socket.socket(socket.AF_UNIX)
     try:
         connection.connect(path)

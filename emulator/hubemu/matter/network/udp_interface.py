@@ -23,6 +23,14 @@ def _require_linux() -> None:
         raise HubError("Matter on a real network needs Linux.")
 
 
+def _bind_to_device(sock: socket.socket, name: str) -> None:
+    if sys.platform != "linux":
+        raise NotImplementedError("Only Linux binds a socket to an interface.")
+    # Binding to a link-local address has done so already, and only root may do it twice.
+    if not sock.getsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, 16):
+        sock.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, name.encode())
+
+
 class Interface:
     """Its addresses are those that it has now. Raises `HubError` if Matter cannot use it."""
 
@@ -47,10 +55,7 @@ class Interface:
 
     def confine(self, sock: socket.socket) -> None:
         """Make the socket send and receive on this interface alone."""
-        assert sys.platform == "linux"
-        # Binding to a link-local address has done so already, and only root may do it twice.
-        if not sock.getsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, 16):
-            sock.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, self.name.encode())
+        _bind_to_device(sock, self.name)
 
     def open_socket(self) -> socket.socket:
         """A UDP socket on a free port, for both IPv6 and IPv4."""
