@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/ready
 PEERS := .peers/python/ready .peers/node/ready .peers/micropython/ready .peers/chip/ready \
 	.peers/vitest/ready .peers/esptool/ready .peers/radio/ready .peers/catalogue/ready \
-	.peers/newest/ready
+	.peers/newest/ready .peers/gateway/ready
 
 .PHONY: run test interop lint bench soak fuzz clean
 
@@ -39,7 +39,7 @@ clean:
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable ".[dev]"
+	$(BIN)/pip install --quiet --editable ".[dev,gateway]"
 	touch $@
 
 # Apart from .venv, since the vendor's SDK pins an older aioesphomeapi.
@@ -83,6 +83,14 @@ $(READY): pyproject.toml
 	cp examples/vitest/package.json .peers/vitest
 	PATH="$(CURDIR)/.peers/micropython/bin:$$PATH" \
 		npm install --silent --no-package-lock --prefix .peers/vitest typescript@7
+	touch $@
+
+# The Inspector asks for Node 22.23.4, and npm warns of that. It runs on 22.22.
+.peers/gateway/ready: Makefile .peers/micropython/ready
+	mkdir -p .peers/gateway
+	PATH="$(CURDIR)/.peers/micropython/bin:$$PATH" \
+		npm install --silent --no-package-lock --prefix .peers/gateway \
+		@modelcontextprotocol/inspector@2.19.0 @modelcontextprotocol/conformance@0.2.0-alpha.12
 	touch $@
 
 # The official Matter SDK. It loads libnl-3, libnl-route-3 and GLib from the system.
