@@ -6,11 +6,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .clock import MS
-from .core import LONGEST_STEP, Core, microseconds
 from .errors import HomeError, HubError, WaitTimeout
 from .home.description import DeviceEntry
 from .home.kinds import Quantities, State, capability_of, checked_value, key_of
 from .house import Fixture
+from .house_core import LONGEST_STEP, HouseCore, microseconds
 from .link import Link
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ class Device:
     It stands for whichever device has its ID. With none, only its description can still be read.
     """
 
-    def __init__(self, core: Core, device_id: str) -> None:
+    def __init__(self, core: HouseCore, device_id: str) -> None:
         self.id = device_id
         self._core = core
         self._last_entry = core.world.house.find(device_id).entry

@@ -23,6 +23,7 @@ from hubemu_tools.control.errors import FAILURES, describe
 from hubemu_tools.control.operations import OPERATIONS, Operation, perform
 from hubemu_tools.control.server import ControlServer
 from tests.tools.cloud.story import use_cloud
+from hubemu_tools.lan_client import LanClient
 from tests.tools.control_docs import failures_table, operations_table
 from tests.tools.support import tool_call
 
@@ -205,8 +206,20 @@ def use_zigbee(hub, api):
     assert api("zigbee/close") == {}
 
 
+def watch(hub, api):
+    first = api("hub/changes")
+    assert len(first["devices"]) == len(hub.devices)
+    assert api("hub/changes", since=first["cursor"])["devices"] == []
+    assert api("hub/tools")["tools"] == hub.tools
+    assert api("hub/console")["lines"] == hub.console.lines
+    with LanClient(hub.host, hub.port, hub.key):
+        assert len(api("hub/clients")["clients"]) == 1
+    assert [each["admitted"] for each in api("world/effects", last=1)["effects"]] == [False]
+
+
 def test_every_operation_works_as_described(hub, api):
     follow_an_action(hub, api)
+    watch(hub, api)
     reach_and_restart_the_hub(hub, api)
     move_time(hub, api)
     stage_faults(hub, api)

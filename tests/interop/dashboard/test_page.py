@@ -126,7 +126,7 @@ def test_an_action_is_followed_in_the_timeline(tab, watch):
     tab.page.get_by_role("link", name=LAMP).click()
     expect(tab.page.locator(".lane").last).to_contain_text(LAMP)
     tab.page.get_by_role("link", name="All traffic").click()
-    expect(steps).to_contain_text([LAMP, DOOR])
+    expect(steps).to_contain_text([DOOR, LAMP])
 
 
 def test_names_stay_text(tab, watch):

@@ -45,6 +45,7 @@ export function shell(views) {
       show(view.element, view === current);
       setAttribute(links[index], "aria-current", view === current && "page");
     });
+    if (title.textContent !== current.title) scrollTo(0, 0);
     setText(title, current.title);
     setText(subtitle, current.subtitle);
     setText(status, STATUS[live.status]);

@@ -6,6 +6,8 @@ import { devicePicker } from "../widgets.js";
 import { sentence } from "../words.js";
 import { canTakeFaults, faultRow } from "./row.js";
 
+const needsDevice = (kind) => kind.device === "required";
+
 export function faultsView() {
   const element = h(".faults");
   let rows = [];
@@ -15,13 +17,14 @@ export function faultsView() {
     if (session !== live.session) {
       session = live.session;
       rows = [];
-      fill(element, [...Map.groupBy(live.faultKinds, (kind) => kind.layer)].map(layerPanel));
+      // A device's faults are those most often wanted.
+      const kinds = live.faultKinds.toSorted((a, b) => needsDevice(b) - needsDevice(a));
+      fill(element, [...Map.groupBy(kinds, (kind) => kind.layer)].map(layerPanel));
     }
     for (const row of rows) row.update();
   }
 
   function layerPanel([layer, kinds]) {
-    const needsDevice = (kind) => kind.device === "required";
     const picker = kinds.some(needsDevice) && devicePicker("Choose a device…", canTakeFaults);
     if (picker) {
       picker.ariaLabel = "Device for these faults";

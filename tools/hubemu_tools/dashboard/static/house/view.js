@@ -124,7 +124,7 @@ function roomPanel({ name, part }, onOpen) {
     "h2",
     { title: name },
     h("bdi", name ?? "No room"),
-    part > 0 && h("small", part + 1),
+    part > 0 && h("small", "continued"),
   );
   const element = h("section.panel.room", columnHeads(title), list);
   return { element, update: (room) => drawDevices(room.devices) };

@@ -90,7 +90,9 @@ export function timelineView() {
   }
 
   function draw() {
-    const entries = [...shown.entries];
+    // The trace also matches the end of an ID.
+    const own = shown.entries.filter((entry) => entry.effect === wanted);
+    const entries = wanted === ALL ? shown.entries.toReversed() : own;
     const action = actions.find((each) => each.id === wanted);
     const device = wanted === ALL ? null : (action?.device ?? entries[0]?.device ?? "Device");
     // A request is noted once it has been answered, and so after what the firmware logged of it.
@@ -115,7 +117,7 @@ function requestText({ request }) {
 
 function headingOf({ wanted, device, action, steps, took }) {
   if (wanted === ALL) {
-    return [h("h2", "All traffic"), h("small", `The latest ${counted(steps, "step")}`)];
+    return [h("h2", "All traffic"), h("small", `The latest ${counted(steps, "step")}, newest first`)];
   }
   const fate = action && (action.carriedOut ? "carried out" : "not carried out");
   const facts = [counted(steps, "step"), delayText(took), fate].filter(Boolean).join(" · ");
