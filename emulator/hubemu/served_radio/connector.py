@@ -72,7 +72,7 @@ class Connector:
     def _open_pty(self) -> None:
         if sys.platform == "win32":
             raise NotImplementedError("Windows has no ptys.")
-        from ..serial_port.pty_wire import PtyWire
+        from ..serial_port.pty_wire import PtyWire  # type: ignore[attr-defined, unused-ignore]
 
         # The number of a pty that has gone may be given to this one.
         is_stale = self._link is not None and self._link.is_symlink() and not self._link.exists()

@@ -61,7 +61,7 @@ async def _serve(
             return SocketPort(loop, offer, tcp_port or 0)
         if sys.platform == "win32":
             raise NotImplementedError("Windows has no ptys.")
-        from .pty_ports import PtyPort
+        from .pty_ports import PtyPort  # type: ignore[attr-defined, unused-ignore]
 
         return PtyPort(loop, offer, folder / offer.name)
 
