@@ -13,9 +13,9 @@ from .scene import Scene
 from .table import COUNT, FAULTS, SECONDS, Row
 
 if TYPE_CHECKING:
-    from ..core import Core
     from ..device import Device
     from ..house import Fixture
+    from ..house_core import HouseCore
 
 MAX_ACTIVE = 4096
 
@@ -23,7 +23,7 @@ MAX_ACTIVE = 4096
 class Fault:
     """It has already started. `device` is a name, and `started` a time as `Hub.now` gives it."""
 
-    def __init__(self, number: int, core: "Core", scene: Scene) -> None:
+    def __init__(self, number: int, core: "HouseCore", scene: Scene) -> None:
         self.id = number
         self.name = scene.row.name
         self.device = None if scene.target is None else scene.target.entry.name
@@ -65,7 +65,7 @@ class Fault:
 
 
 class Faults:
-    def __init__(self, core: "Core") -> None:
+    def __init__(self, core: "HouseCore") -> None:
         self._core = core
         self._last_id = 0
         self._active: dict[Scene, Fault] = {}
@@ -88,7 +88,7 @@ class Faults:
         # A restore or a removal ends faults first, so one that began midway would be left over.
         with nullcontext() if core.gate.is_held else core.changing(), core.entered():
             if len(self._active) >= MAX_ACTIVE:
-                raise HubError(f"A hub has at most {MAX_ACTIVE} faults at once.")
+                raise HubError(f"A {core.noun} has at most {MAX_ACTIVE} faults at once.")
             number = self._last_id + 1
             target, random = self._fixture(row, device), self._stream(number)
             scene = Scene(core, self._current_timers(), row, target, random, *terms)
@@ -131,12 +131,14 @@ class Faults:
                 raise HubError(f"{row.name} needs a device.")
             return None
         if row.device == "none":
-            raise HubError(f"{row.name} is a fault of the whole hub, and takes no device.")
+            raise HubError(
+                f"{row.name} is a fault of the whole {self._core.noun}, and takes no device."
+            )
         if (whole := getattr(device, "whole", None)) is not None:
             raise HubError(f"{device.name!r} is an endpoint of {whole.name!r}. Give that device.")
         fixture = self._core.world.house.by_id.get(getattr(device, "id", ""))
         if fixture is None or fixture.link is not device.link:
-            raise HubError(f"{shown(device)} is not a device in this hub's house.")
+            raise HubError(f"{shown(device)} is not a device in this {self._core.noun}'s house.")
         return fixture
 
     def _stream(self, number: int) -> Random:

@@ -24,24 +24,24 @@ def check(scene: Scene) -> None:
 
 def _power_cut(scene: Scene) -> None:
     world = scene.world
-    world.esp32.hold()
+    scene.esp32.hold()
     world.mg24.hold()
 
     def power_on() -> None:
         world.mg24.release(RESET_POWER_ON)
-        world.esp32.release()
+        scene.esp32.release()
 
     scene.at_end(power_on)
 
 
 def _watchdog(scene: Scene) -> None:
-    scene.strike(partial(scene.world.esp32.reset, WATCHDOG))
+    scene.strike(partial(scene.esp32.reset, WATCHDOG))
 
 
 def _take_heap(
     wanted: Callable[[Scene, Stretches], Iterator[tuple[int, int]]], scene: Scene
 ) -> None:
-    esp32, pool = scene.world.esp32, scene.options["pool"]
+    esp32, pool = scene.esp32, scene.options["pool"]
     heap: Heap = esp32.board.heap
     blocks: list[int] = []
 
@@ -83,9 +83,9 @@ def _pins(scene: Scene, stretches: Stretches) -> Iterator[tuple[int, int]]:
 
 
 def _rehomed(scene: Scene) -> None:
-    esp32 = scene.world.esp32
+    esp32 = scene.esp32
     # One for the whole hub, so that overlapping faults agree.
-    elsewhere = str(UUID(int=UUID(scene.world.home.property).int ^ 0xFFFFFFFF))
+    elsewhere = str(UUID(int=UUID(scene.world.house.home.property).int ^ 0xFFFFFFFF))
 
     def come_back() -> None:
         is_over = all(getattr(each, "func", None) is not _rehome for each in esp32.on_boot)

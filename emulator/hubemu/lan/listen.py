@@ -34,7 +34,8 @@ def _listen(host: str, port: int) -> socket.socket:
     # As bytes, a host skips the IDNA codec, which is slow to import.
     found = socket.getaddrinfo(host.encode(), port, type=socket.SOCK_STREAM)
     family, _, _, _, address = min(found, key=lambda entry: entry[0] != socket.AF_INET)
-    sock = socket.socket(family)
+    # Unless the protocol is named, asyncio leaves Nagle's algorithm on, and replies wait 40 ms.
+    sock = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)
     try:
         if os.name == "posix":  # on Windows this option would let two hubs share a port
             sock.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, True)

@@ -43,7 +43,7 @@ def test_the_docs_follow_the_table():
     def shown(option):
         return f"`{option.name}`" if option.default is None else f"`{option.name}={option.default}`"
 
-    assert len(FAULTS) == 36
+    assert len(FAULTS) == 37
     assert rows == [
         (row.name, row.summary, row.counts or "-", ", ".join(map(shown, row.options)) or "-")
         for row in FAULTS.values()

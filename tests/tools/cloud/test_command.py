@@ -1,8 +1,12 @@
+import asyncio
 import json
+import socket
+from contextlib import closing
 from types import SimpleNamespace
 from uuid import uuid4
 
 from hubemu import Hub
+from hubemu.lan.listen import listen
 from hubemu_tools.control.server import serving
 from tests.tools.support import finish
 
@@ -44,3 +48,11 @@ def test_it_serves_beside_a_hub_that_is_run_again(hubctl, spawn, sdk_for, tmp_pa
         assert (outcome.status, outcome.out, outcome.err) == (0, "", "")
         assert cloud.token not in ready
         assert "HUBEMU_CLOUD_TOKEN" not in hubctl("env").out
+
+
+async def test_replies_on_a_kept_connection_are_not_held_back():
+    accepted = asyncio.Queue()
+    listener = listen("127.0.0.1", 0)
+    async with await asyncio.start_server(lambda _, it: accepted.put_nowait(it), sock=listener):
+        with socket.create_connection(listener.getsockname()), closing(await accepted.get()) as it:
+            assert it.get_extra_info("socket").getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
