@@ -134,12 +134,16 @@ def from_yaml(data: bytes, source: str) -> Item:
 
 
 class _Composer:
-    """Builds items from YAML's events. An alias shares its item, so none can blow up the size."""
+    """Builds items from YAML's events. An alias shares its item.
+
+    Whoever reads the items meets that one again and again, so each use counts towards the size.
+    """
 
     def __init__(self, events: Iterator[Any], source: str) -> None:
         self._events = events
         self._source = source
-        self._anchors: dict[str, Item] = {}
+        self._anchors: dict[str, tuple[Item, int]] = {}  # With its size.
+        self._size = 0  # The least that the file so far would have, written without aliases.
 
     def documents(self) -> list[Item]:
         documents = [
@@ -154,8 +158,17 @@ class _Composer:
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
                 raise item.error(f"There is no anchor &{event.anchor} before this.")
-            return self._anchors[event.anchor]
+            shared, size = self._anchors[event.anchor]
+            self._size += size
+            if self._size > MAX_BYTES:
+                raise item.error(
+                    f"With its aliases written out, the file is larger than {MAX_BYTES >> 20} MiB."
+                )
+            return shared
+        size_before = self._size
+        self._size += 2  # Its brackets, or what parts it from the next.
         if isinstance(event, yaml.ScalarEvent):
+            self._size += len(event.value)
             item.value = None if not event.style and event.value in _NULLS else event.value
         elif depth >= _MAX_DEPTH:
             raise item.error(f"Nested more than {_MAX_DEPTH} deep.")
@@ -166,7 +179,7 @@ class _Composer:
             if isinstance(event, yaml.MappingStartEvent):
                 item.value, item.is_mapping = _pairs(item), True
         if event.anchor:
-            self._anchors[event.anchor] = item
+            self._anchors[event.anchor] = item, self._size - size_before
         return item
 
 

@@ -55,8 +55,8 @@ def decode(data: bytes) -> Any:
 
 def decode_plain(data: bytes) -> Any:
     """Raises for the objects and shared references that CBOR's tags can make."""
-    value = cbor2.loads(data)
-    level, budget = [value], len(data)
+    value = cbor2.loads(data, value_sharing=False)
+    level = [value]
     for _ in range(_MAX_DEPTH):
         inner: list[Any] = []
         for each in level:
@@ -67,11 +67,9 @@ def decode_plain(data: bytes) -> Any:
                 inner += each
             elif type(each) not in _SCALARS:
                 raise ValueError("not plain data")
-            if len(inner) > budget:
-                raise ValueError("more values than bytes")
         if not inner:
             return value
-        level, budget = inner, budget - len(inner)
+        level = inner
     raise ValueError("nested too deep")
 
 

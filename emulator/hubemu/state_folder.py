@@ -20,6 +20,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from .bounded_file import read_bounded
 from .errors import HubError
 from .identity import Identity
 from .private_file import DRAFTS, write_private
@@ -30,7 +31,8 @@ WORLD_FORMAT = 2
 # Before the first dot, so hidden files count as ours.
 _OUR_NAMES = {"identity", "world", "address", "control", "dashboard", "serial", "rotation"}
 _OUR_NAMES |= {"cloud", "lock", ""}
-_UNEXPECTED_CONTENT = (ValueError, LookupError, TypeError, AttributeError)
+_UNEXPECTED_CONTENT = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+_MOST_MIB = {".json": 1, ".cbor": 1024}
 
 
 class Address(NamedTuple):
@@ -109,10 +111,8 @@ class StateFolder:
         return identity
 
     def read_world(self) -> dict[str, Any] | None:
-        import cbor2
-
-        with self.damage_in("world.cbor", cbor2.CBORError):
-            stored = self._read("world.cbor", cbor2.loads, WORLD_FORMAT)
+        stored = self._read_cbor("world.cbor", WORLD_FORMAT)
+        with self.damage_in("world.cbor"):
             if stored is not None and stored["format"] == 1:
                 from .esp32.stored_flash import from_format_1
 
@@ -243,7 +243,7 @@ class StateFolder:
     ) -> dict[str, Any] | None:
         with self._file_errors():
             try:
-                data = (self.path / name).read_bytes()
+                data = read_bounded(self.path / name, _MOST_MIB[Path(name).suffix])
             except FileNotFoundError:
                 return None
         with self.damage_in(name):
@@ -251,6 +251,12 @@ class StateFolder:
             if stored["format"] > newest:
                 raise HubError(f"{self.path / name} is from a newer release of hubemu.")
         return stored
+
+    def _read_cbor(self, name: str, newest: int) -> dict[str, Any] | None:
+        import cbor2
+
+        with self.damage_in(name, cbor2.CBORError):
+            return self._read(name, lambda data: cbor2.loads(data, value_sharing=False), newest)
 
     def _write_json(self, name: str, content: dict[str, Any]) -> None:
         self._write(name, json.dumps({"format": FORMAT} | content).encode())

@@ -17,8 +17,9 @@ def reset_strays(house: House, esp32: Esp32) -> None:
     assert esp32.nvs is not None
     installed = esp32.firmware.installed()
     records = Records(Storage(esp32.nvs, MATTER))
-    authority, nodes = records.fabric(), {int(node, 16) for node in records.nodes()}
-    root = authority and authority["fabric"]["rcac"]
+    nodes = {int(node, 16) for node in records.nodes() if records.node(node)}
+    authority = records.fabric()
+    keys = authority and (authority["fabric"]["rcac"], authority["fabric"]["epoch_key"])
     for fixture in house.by_id.values():
         node, is_installed = fixture.node, fixture.entry.id in installed
         if isinstance(node, Sensor):
@@ -29,7 +30,7 @@ def reset_strays(house: House, esp32: Esp32) -> None:
                 reset_zigbee_stray(house, fixture)
         else:
             for fabric in list(node.fabrics):
-                is_known = fabric.rcac == root and fabric.node_id in nodes
+                is_known = (fabric.rcac, fabric.epoch_key) == keys and fabric.node_id in nodes
                 if not is_known and not node.fabrics.record(fabric.index)["outside"]:
                     node.fabrics.remove(fabric.index)
             is_new = not node.fabrics

@@ -133,7 +133,7 @@ def test_other_sources_of_mistakes_are_named(load, tmp_path):
 @pytest.mark.parametrize("level", ["&a{0} [{1}]", "&a{0} {{<<: [{1}]}}"])
 def test_aliases_cannot_blow_up(load, level):
     levels = [level.format(n + 1, ", ".join([f"*a{n}"] * 9)) for n in range(40)]
-    with pytest.raises(HomeError, match="needs a kind"):
+    with pytest.raises(HomeError, match=":1: With its aliases written out, the file is larger"):
         load(f"devices: [&a0 {{name: A}}, {', '.join(levels)}]")
 
 

@@ -321,7 +321,7 @@ def test_nonsense_under_a_good_checksum_is_refused_at_once(small, change):
 def test_a_value_that_holds_itself_is_refused():
     loop = []
     loop += [loop, loop]
-    with pytest.raises(ValueError, match="more values"):
+    with pytest.raises(cbor2.CBORError, match="shared"):
         snapshot_file.decode_plain(cbor2.dumps(loop, value_sharing=True))
 
 

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import msgspec
 
+from ..bounded_file import read_bounded
 from ..config import CONFIG_VARIABLE
 from ..private_file import write_private
 from .errors import CatalogueError
@@ -24,6 +25,7 @@ _PACKAGE = Path(__file__).parent
 ZIGBEE_TABLE = _PACKAGE / "zigbee.jsonl"
 _MATTER_TYPES = _PACKAGE.parent / "matter/model/table.jsonl"
 _INDEXES_KEPT = 3
+MAX_LEDGER_MIB = 256
 
 
 def ledger_path() -> Path:
@@ -66,7 +68,7 @@ def replace_ledger(ledger: Ledger) -> None:
 @lru_cache(maxsize=2)
 def _opened(path: Path, version: tuple[int, ...] | None) -> Catalogue:
     try:
-        data = path.read_bytes() if version else b"no ledger"
+        data = read_bounded(path, MAX_LEDGER_MIB) if version else b"no ledger"
     except OSError as error:
         raise CatalogueError(f"Cannot read {path}: {error.strerror}.") from None
     revision = _revision(data)

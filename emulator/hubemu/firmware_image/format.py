@@ -19,14 +19,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ..esp32.checksum import checksum
 from .errors import BadImage
-from .sources import Sources, digest, is_module_name
+from .sources import MAX_IMAGE_MIB, Sources, digest, is_module_name
 
 if TYPE_CHECKING:
     from .signing import SigningKey
 
 HEADER_BYTES = 24
 MAX_TEXT_BYTES = 31
-MAX_IMAGE_BYTES = 16 << 20
+MAX_IMAGE_BYTES = MAX_IMAGE_MIB << 20
 
 _MAGIC = 0xE9
 _ESP32_S3 = 9

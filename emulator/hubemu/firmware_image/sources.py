@@ -9,10 +9,12 @@ from pathlib import Path
 
 import hubemu_firmware
 
+from ..bounded_file import read_bounded
 from .errors import BuildError
 
 PACKAGE = "__init__"
 ENTRY = "app"
+MAX_IMAGE_MIB = 16
 STOCK_FOLDER = Path(hubemu_firmware.__file__).parent
 
 Sources = Mapping[str, bytes]  # By the module's name.
@@ -37,7 +39,7 @@ def read_sources(folder: Path) -> dict[str, bytes]:
     """The same whichever way an editor saved them. Its lock and backup files are left out."""
     try:
         paths = [path for path in sorted(folder.glob("*.py")) if is_module_name(path.stem)]
-        return {path.stem: _normalised(path.read_bytes()) for path in paths}
+        return {path.stem: _normalised(read_bounded(path, MAX_IMAGE_MIB)) for path in paths}
     except OSError as error:
         raise BuildError(f"Cannot read {error.filename}: {error.strerror}") from None
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from hubemu_firmware.board import BOARD_VERSION
 
+from ..bounded_file import read_bounded
 from ..config import CONFIG_VARIABLE
 from ..errors import HubError
 from ..private_file import write_private
@@ -54,7 +55,7 @@ class Trust:
         with self._file_errors():
             for path in sorted(self._trusted.glob("?" * 2 * KEY_BYTES)):
                 with suppress(ValueError):
-                    name = path.read_text("utf-8", "replace").strip()
+                    name = read_bounded(path, 1).decode(errors="replace").strip()
                     found[key_text(bytes.fromhex(path.name))] = name
         return found
 
@@ -87,7 +88,7 @@ class Trust:
     def _own_key(self) -> SigningKey | None:
         with self._file_errors():
             try:
-                return SigningKey(bytes.fromhex(self._key_path.read_text("ascii")))
+                return SigningKey(bytes.fromhex(read_bounded(self._key_path, 1).decode()))
             except FileNotFoundError:
                 return None
             except ValueError:

@@ -21,6 +21,7 @@ from .kinds import State
 _Wish = tuple[Item, str, str, list[str]]
 _Finder = Callable[[model.Cluster, Any], str]
 
+_MOST_NAMES = 1000
 _STRUCTURE = ("DeviceTypeList", "ServerList", "ClientList", "PartsList")
 
 
@@ -68,7 +69,10 @@ def _listed(item: Item | None) -> list[Item]:
     """One entry may stand without its list."""
     if item is None or item.value is None:
         return []
-    return item.items("This") if isinstance(item.value, list) else [item]
+    entries = item.items("This") if isinstance(item.value, list) else [item]
+    if len(entries) > _MOST_NAMES:
+        raise item.error(f"A list of names has at most {_MOST_NAMES}.")
+    return entries
 
 
 def _feature(cluster: model.Cluster, key: Any) -> str:

@@ -11,12 +11,9 @@ FORMAT = 1
 
 class RadioFolder(StateFolder):
     def read_radio(self) -> dict[str, Any] | None:
-        import cbor2
-
         if (self.path / "identity.json").exists() and not (self.path / FILE).exists():
             raise HubError(f"{self.path} holds a hub. Give the radio a folder of its own.")
-        with self.damage_in(FILE, cbor2.CBORError):
-            return self._read(FILE, cbor2.loads, FORMAT)
+        return self._read_cbor(FILE, FORMAT)
 
     def write_radio(self, content: dict[str, Any]) -> None:
         import cbor2

@@ -7,10 +7,12 @@ import msgspec
 
 from hubemu.catalogue import CatalogueError
 from hubemu.catalogue.ledger import Lists
+from hubemu.catalogue.store import MAX_LEDGER_MIB
 
 # The ledger of 2026 has about 5,000 products.
-MAX_BYTES = 256 * 2**20
+MAX_BYTES = MAX_LEDGER_MIB << 20
 MAX_ROWS = 500_000
+_OTHER_CONTAINERS = 100
 
 # The name of each list in a reply, and its route.
 ROUTES = {
@@ -39,6 +41,9 @@ class Reply(NamedTuple):
 
 
 def parsed(data: bytes, source: str) -> Reply:
+    # Decoded, rows take many times their size, so they are roughly counted first.
+    if data.count(b"{") + data.count(b"[") > 2 * MAX_ROWS + _OTHER_CONTAINERS:
+        raise _too_many_rows(source)
     try:
         document = json.loads(data)
         body = msgspec.convert(document, _Body, strict=False)
@@ -59,4 +64,8 @@ def parsed(data: bytes, source: str) -> Reply:
 def gather(lists: Lists, more: Lists, source: str) -> None:
     lists.extend(more)
     if lists.count() > MAX_ROWS:
-        raise CatalogueError(f"{source} has more than {MAX_ROWS:,} rows.")
+        raise _too_many_rows(source)
+
+
+def _too_many_rows(source: str) -> CatalogueError:
+    return CatalogueError(f"{source} has more than {MAX_ROWS:,} rows.")

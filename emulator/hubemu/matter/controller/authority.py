@@ -3,8 +3,10 @@
 from random import Random
 from typing import Any
 
+from ..errors import MatterError
 from ..security import Fabric
 from ..security.certificates import issue_noc, issue_root
+from ..security.chain import verify_chain, verify_root
 from ..security.fabric import EPOCH_KEY_SIZE
 from ..security.keys import PrivateKey
 
@@ -31,6 +33,16 @@ class Authority:
 
     def to_plain(self) -> dict[str, Any]:
         return {"root_key": self._root_key.secret, "fabric": self.fabric.to_plain()}
+
+    def is_sound(self) -> bool:
+        """Whether its keys and certificates belong together, as those read from flash may not."""
+        fabric = self.fabric
+        try:
+            certified = verify_root(fabric.rcac), verify_chain(fabric.noc, None, fabric.rcac)[0]
+            is_ours = certified == (self._root_key.public, fabric.key.public)
+        except (MatterError, ValueError):
+            return False
+        return is_ours and not fabric.icac and len(fabric.epoch_key) == EPOCH_KEY_SIZE
 
     def issue(self, public_key: bytes, node_id: int) -> bytes:
         """A node's operational certificate."""
