@@ -23,7 +23,7 @@ def _private_folders(tmp_path, monkeypatch):
     [
         "run --temp --port 0 --exit-with-stdin",
         "cpc serve --exit-with-stdin",
-        "bench --quick first-hub",
+        "bench --quick --only first-hub",
     ],
 )
 def test_commands_on_their_own(command, tmp_path):

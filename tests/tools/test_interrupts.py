@@ -59,6 +59,7 @@ def sweep(command, tmp_path, steps=STEPS):
         return status, complaints, time.monotonic() - began
 
     usual_status, usual_complaints, lifetime = run()
+    assert usual_status == 0 or command[0] == "scenario", usual_complaints  # Its agent is idle.
     for step in range(steps):
         number = (signal.SIGINT, signal.SIGTERM)[step % 2]
         status, complaints, _ = run(number, lifetime * (step + 0.5) / steps)
