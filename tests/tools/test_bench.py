@@ -14,11 +14,15 @@ from hubemu_tools.bench import matter_peers, peers
 from hubemu_tools.bench.command import bench
 from hubemu_tools.bench.day import live_a_day
 from hubemu_tools.bench.driver import Driver
+from hubemu_tools.bench.effort import QUICK
 from hubemu_tools.bench.errors import BenchFailed
 from hubemu_tools.bench.lamp import LampSwitch
 from hubemu_tools.bench.matter_samplers import check_reads
+from hubemu_tools.bench.measure import measure
 from hubemu_tools.bench.plug import NAME, Plug, kilobyte_report
-from hubemu_tools.bench.rows import ROWS
+from hubemu_tools.bench.rig import Places, Rig
+from hubemu_tools.bench.rows import ROWS, Row, Unit
+from hubemu_tools.bench.scale_samplers import check_online, home_of
 from hubemu_tools.bench.scripts.decoding import time_decoding
 from tests.interop.peers import CHIP_PYTHON, NODE_MODULES, require
 from tests.support import events
@@ -54,7 +58,7 @@ def test_a_quick_run_measures_every_row_and_leaves_nothing(tmp_path):
     assert {matter_peers.MATTER_JS, matter_peers.CHIP} <= set(report["versions"])
     assert [row["name"] for row in report["rows"]] == [row.name for row in ROWS]
     for row, planned in zip(report["rows"], ROWS, strict=True):
-        assert row["ours"]["median"] > 0
+        assert row["ours"]["median"] > 0 or planned.limit == 0
         assert len(row["ours"]["samples"]) == report["effort"]["rounds"]
         for comparison, peer in zip(row["comparisons"], planned.peers, strict=True):
             ours, theirs = row["ours"]["median"], comparison["theirs"]["median"]
@@ -145,6 +149,24 @@ def test_a_day_has_all_its_hours_reports_and_actions(hub):
 def test_a_day_with_a_report_or_an_action_missing_ends_the_run(hub, fault, device):
     with hub.fault(fault, device), pytest.raises(BenchFailed, match=device):
         live_a_day(hub)
+
+
+@pytest.mark.parametrize(
+    ("limit", "verdict"), [(None, "no target"), (2, "met"), (1.5, "missed"), (0, "missed")]
+)
+def test_a_limit_judges_our_own_figure(tmp_path, limit, verdict):
+    row = Row("row", "Work", Unit("ms", 1e3), lambda rig: lambda: 0.002, limit=limit)
+    assert measure(row, Rig(QUICK, Places(None, None), tmp_path)).verdict == verdict
+
+
+@pytest.mark.hub(home=home_of(14), clock="frozen")
+def test_a_large_home_with_a_silent_device_ends_the_run(hub):
+    assert len(hub.devices) == 14
+    check_online(hub)
+    with hub.fault("offline", "Kitchen lamp 0"), pytest.raises(BenchFailed, match="lamp 0"):
+        hub.reboot()
+        hub.settle()
+        check_online(hub)
 
 
 def test_a_wrong_reading_of_the_plug_ends_the_run(hub):

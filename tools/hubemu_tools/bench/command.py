@@ -46,7 +46,7 @@ def bench(
 ) -> None:
     """Measure the emulator beside its peers.
 
-    A full run takes about seven minutes, and wants an idle machine. A wrong reply ends it with an
+    A full run takes about twelve minutes, and wants an idle machine. A wrong reply ends it with an
     error; a missed target or a missing peer is only reported.
     """
     effort = QUICK if quick else FULL

@@ -35,6 +35,8 @@ class Measured:
     unit: str
     ours: Figure
     comparisons: list[Comparison]
+    limit: float | None
+    verdict: Verdict  # By the limit.
 
 
 def measure(row: Row, rig: Rig) -> Measured:
@@ -60,7 +62,11 @@ def measure(row: Row, rig: Rig) -> Measured:
         else _compare(peer, figures[row.ours], figures[peer.side], row.unit)
         for peer in row.peers
     ]
-    return Measured(row.name, row.work, row.unit.label, figures[row.ours], comparisons)
+    ours = figures[row.ours]
+    verdict: Verdict = "no target"
+    if row.limit is not None:
+        verdict = "met" if ours.median <= row.limit else "missed"
+    return Measured(row.name, row.work, row.unit.label, ours, comparisons, row.limit, verdict)
 
 
 def _compare(peer: Peer, ours: Figure, theirs: Figure, unit: Unit) -> Comparison:

@@ -34,7 +34,9 @@ def show(report: Report) -> None:
         column.overflow = "fold"
     for row in report.rows:
         ours = (f"{row.name}\n{row.work}", _figure(row.ours, row.unit))
-        if not row.comparisons:
+        if row.limit is not None:
+            table.add_row(*ours, "", "", "", f"at most {row.limit:g}", row.verdict)
+        elif not row.comparisons:
             table.add_row(*ours)
         for comparison in row.comparisons:
             table.add_row(*ours, *_cells(comparison, row.unit))
@@ -45,7 +47,7 @@ def show(report: Report) -> None:
 
 def _cells(comparison: Comparison, unit: str) -> tuple[str, ...]:
     peer, verdict = comparison.peer, comparison.verdict
-    target = "" if comparison.target is None else f"{comparison.target:g}x"
+    target = "" if comparison.target is None else f"{round(comparison.target, 2):g}x"
     if comparison.theirs is None or comparison.ratio is None or comparison.round_ratios is None:
         return peer, "", "", target, verdict
     rounds = comparison.round_ratios

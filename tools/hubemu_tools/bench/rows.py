@@ -12,6 +12,7 @@ from . import (
     matter_samplers,
     plugin_samplers,
     samplers,
+    scale_samplers,
 )
 from .rig import Rig
 
@@ -36,6 +37,7 @@ class Row(NamedTuple):
     unit: Unit
     ours: Side
     peers: tuple[Peer, ...] = ()
+    limit: float | None = None  # A target for our figure itself, in the row's unit.
 
 
 _MILLISECONDS = Unit("ms", 1e3)
@@ -43,6 +45,7 @@ _MICROSECONDS = Unit("µs", 1e6)
 _CPU_MICROSECONDS = Unit("µs CPU", 1e6)
 _CPU_MILLISECONDS = Unit("ms CPU", 1e3)
 _CALL_RATE = Unit("calls/s", 1, more_is_better=True)
+_WITHIN_A_FIFTH = 1 / 1.2
 
 ROWS = (
     Row(
@@ -167,6 +170,39 @@ ROWS = (
         _MILLISECONDS,
         day.emulated,
         (Peer("Real time", day.real, 20_000),),
+    ),
+    Row(
+        "many-hubs",
+        "1,000 demo hubs in one process, memory of each",
+        Unit("MiB", 2**-20),
+        scale_samplers.hub_memory,
+        (
+            Peer(
+                "ESPHome's host build, quoted and not measured", scale_samplers.esphome_memory, None
+            ),
+        ),
+        limit=1.5,
+    ),
+    Row(
+        "frozen-hubs",
+        "1,000 frozen demo hubs, left alone",
+        Unit("µs CPU/s", 1e6),
+        scale_samplers.frozen_cpu,
+        limit=0,
+    ),
+    Row(
+        "large-read",
+        "alyt.read over the encrypted LAN API, with 250 devices",
+        _CPU_MICROSECONDS,
+        scale_samplers.large_home_read,
+        (Peer("The demo hub", samplers.lan_cpu, _WITHIN_A_FIFTH),),
+    ),
+    Row(
+        "large-boot",
+        "First boot with 250 devices, for each device",
+        _CPU_MILLISECONDS,
+        scale_samplers.large_home_boot,
+        (Peer("The demo hub", scale_samplers.demo_boot, _WITHIN_A_FIFTH),),
     ),
     Row(
         "catalogue-search",

@@ -68,8 +68,8 @@ def python_start(rig: Rig) -> Sampler:
     return after_one_unmeasured(sample)
 
 
-def lan_cpu(rig: Rig) -> Sampler:
-    hub = rig.keep(temporary_hub())
+def lan_cpu(rig: Rig, *home: str) -> Sampler:
+    hub = rig.keep(temporary_hub(*home))
     client = rig.enter_context(LanClient(*address_of(hub), rig.key))
     driver = _warmed(Driver(hub.name, client.exchange, read_lamp()), rig)
     return lambda: cost_of(driver.call, hub.cpu_seconds, rig)
