@@ -7,8 +7,11 @@ from typing import Any
 
 from hubemu.esp32.loader import stock_image
 
-from .effects import EFFECT_MEMBERS, takes_effect
+from .effects import EFFECT_MEMBERS, may_act, takes_effect
 from .jsonrpc import Json
+
+# The hub's name for a tool, its known schema, and whether a call may need effect IDs.
+Callee = tuple[str, Json | None, bool]
 
 _LEAVE_OUT = {
     "epoch": "Best left out. If given, the action is refused once the hub has rebooted.",
@@ -37,6 +40,7 @@ class Catalogue:
             if (name := tool["name"]) in ours
             and essence_of(tool.get("inputSchema")) == essence_of(ours[name])
         }
+        self.by_any_name = {each: self._callee(name) for each, name in self._hub_names.items()}
 
     def hub_name(self, name: str) -> str:
         return self._hub_names.get(name, name)
@@ -59,6 +63,10 @@ class Catalogue:
         if tool["name"] in self._known_schemas:
             shown["inputSchema"] = self._portable(tool["inputSchema"])
         return shown
+
+    def _callee(self, name: str) -> Callee:
+        schema = self._known_schemas.get(name)
+        return name, schema, schema is not None and may_act(schema)
 
     def _portable(self, schema: Json) -> Json:
         schema = _map_subschemas(schema, self._portable)

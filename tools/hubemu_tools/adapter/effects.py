@@ -16,6 +16,10 @@ def takes_effect(schema: Json) -> bool:
     return "effectId" in schema.get("properties", ())
 
 
+def may_act(schema: Json) -> bool:
+    return takes_effect(schema) or takes_effect(_item_schema(schema))
+
+
 def find_actions(schema: Json, arguments: Any) -> list[Json]:
     """The objects in a call's arguments that each need an effect ID."""
     if type(arguments) is not dict:

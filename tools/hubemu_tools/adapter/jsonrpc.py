@@ -11,7 +11,7 @@ Json = dict[str, Any]
 
 # Compact, and leaves non-ASCII text as it is, so a request never grows by being re-encoded.
 encode = msgspec.json.encode
-decode = msgspec.json.decode
+decode = msgspec.json.Decoder().decode
 
 NOT_JSON = (ValueError, RecursionError)
 

@@ -28,7 +28,7 @@ class NotDelivered(HubError):
         super().__init__(f"The request was not sent: {cause}")
 
 
-class _Reply(msgspec.Struct):
+class _Reply(msgspec.Struct, gc=False):
     id: Any = None
     result: msgspec.Raw = msgspec.Raw()
     error: Json | None = None
@@ -65,10 +65,10 @@ class Relay:
             return self._carry(line, request)
         except NotSent:
             self._reconnect()
-        return self._carry(line, request)
+        return self._carry(line, parse_request(line))
 
     def _carry(self, line: bytes, request: Json) -> bytes:
-        """One attempt. It may raise `NotSent` only if the hub cannot have acted."""
+        """One attempt, which may change `request`. `NotSent` means the hub cannot have acted."""
         return self._send(line, request)
 
     def _send(self, line: bytes, request: Json) -> bytes:
@@ -86,7 +86,7 @@ class Relay:
             return reply_to(request, error=reply.error)
         if reply.id != request["id"] or not (reply.result or reply.error):
             raise OutcomeUnknown("the hub's reply is not to this request; the outcome is unknown")
-        if reply.result and request.get("method") == "initialize":
+        if request.get("method") == "initialize" and reply.result:
             self._initialize = line
         return data.replace(b"\n", b" ").replace(b"\r", b" ")
 

@@ -14,11 +14,12 @@ _DECODED_TYPES = {
     "number": (int, float),
     "integer": (int, float),
 }
+# What clients send for something that they mean to leave out.
+BLANKS = (None, "")
 
 
 def is_blank(value: object) -> bool:
-    """What clients send for something that they mean to leave out."""
-    return value is None or value == ""
+    return value in BLANKS
 
 
 def repair(schema: Json, value: Any) -> Any:
@@ -49,7 +50,7 @@ def _repair_members(schema: Json, members: Json) -> Json:
         member_schema = schema["properties"].get(name)
         if member_schema is None:
             repaired[name] = value
-        elif not is_blank(value) or (name in schema["required"] and name not in EFFECT_MEMBERS):
+        elif value not in BLANKS or (name in schema["required"] and name not in EFFECT_MEMBERS):
             if name == "value":
                 member_schema = _value_schema(members) or member_schema
             repaired[name] = repair(member_schema, value)

@@ -16,7 +16,7 @@ from .catalogue import Catalogue, assumed_catalogue
 from .jsonrpc import NOT_JSON, Json, decode, encode, reply_to
 from .links import Link
 from .relay import NotDelivered, Relay
-from .repair import is_blank, repair
+from .repair import BLANKS, repair
 
 _LIST_MEMBERS = {
     "tools/list": "tools",
@@ -68,10 +68,16 @@ class Translator(Relay):
         super()._reconnect()
 
     def _carry(self, line: bytes, request: Json) -> bytes:
-        request = _without_blanks(request)
-        method, params = request.get("method"), request.get("params", {})
-        is_well_formed = request.get("jsonrpc") == "2.0" and type(method) is str
-        if "id" not in request or not is_well_formed or type(params) is not dict:
+        method, params = request.get("method"), request.get("params")
+        if params is None:
+            request.pop("params", None)
+            params = {}
+        elif type(params) is not dict:
+            return self._pass(request)
+        for option in ("cursor", "_meta"):
+            if option in params and params[option] in BLANKS:
+                del params[option]
+        if "id" not in request or request.get("jsonrpc") != "2.0" or type(method) is not str:
             return self._pass(request)
         if method == "tools/call" and type(params.get("name")) is str:
             return self._call(request, params)
@@ -88,17 +94,17 @@ class Translator(Relay):
 
     def _call(self, request: Json, params: Json) -> bytes:
         try:
-            params, schema, actions = self._prepare(params)
+            schema, actions = self._prepare(params)
         except (NotSent, UnknownSchema):
             raise
         except HubError as error:
             raise NotDelivered(error) from None
         if self.vet is not None:
             self.vet(params["name"], schema, params.get("arguments"))
-        request = request | {"params": params}
         if schema is None or not actions:
             reply = self._pass(request)
-            may_name_tools = b'rror"' in reply  # As in "isError" and "error".
+            # As in "isError" and "error". Among so many quotes, searching backwards is faster.
+            may_name_tools = reply.rfind(b'rror"') >= 0
             return self._reword(reply, {}) if may_name_tools else reply
         sent = effects.receipt(schema, actions)
         try:
@@ -107,21 +113,22 @@ class Translator(Relay):
             result = {"content": _as_text(effects.unknown_outcome(error, sent)), "isError": True}
             return reply_to(request, result=result | _result_type(params))
 
-    def _prepare(self, params: Json) -> tuple[Json, Json | None, list[Json]]:
-        """The parameters to send, the tool's schema if it is ours, and the call's actions."""
+    def _prepare(self, params: Json) -> tuple[Json | None, list[Json]]:
+        """Makes the parameters fit to send. Gives the schema if it is ours, and the actions."""
         catalogue = self._catalogue or self._load_catalogue(params)
-        name = catalogue.hub_name(params["name"])
-        schema = catalogue.known_schema(name)
+        name = params["name"]
+        name, schema, may_act = catalogue.by_any_name.get(name) or (name, None, False)
+        params["name"] = name
         if schema is None:
             if self._known_only:
                 raise UnknownSchema(name)
-            return params | {"name": name}, None, []
+            return None, []
         arguments = params.get("arguments")
-        arguments = {} if is_blank(arguments) else repair(schema, arguments)
-        actions = effects.find_actions(schema, arguments)
+        arguments = params["arguments"] = {} if arguments in BLANKS else repair(schema, arguments)
+        actions = effects.find_actions(schema, arguments) if may_act else []
         if actions:
             effects.complete(actions, partial(self._read_facts, params))
-        return params | {"name": name, "arguments": arguments}, schema, actions
+        return schema, actions
 
     def _load_catalogue(self, params: Json) -> Catalogue:
         try:
@@ -218,18 +225,6 @@ class Translator(Relay):
     def _respell(self, holder: Json, member: str) -> None:
         if type(holder.get(member)) is str:
             holder[member] = self._best_catalogue().respell(holder[member])
-
-
-def _without_blanks(request: Json) -> Json:
-    params = request.get("params", {})
-    if params is None:
-        return {name: value for name, value in request.items() if name != "params"}
-    if type(params) is dict:
-        for option in ("cursor", "_meta"):
-            if option in params and is_blank(params[option]):
-                params = {name: value for name, value in params.items() if name != option}
-                request = request | {"params": params}
-    return request
 
 
 def _era_of(params: Json) -> Json:
