@@ -101,7 +101,11 @@ class End(ABC):
     @property
     def deadline(self) -> int | None:
         """When `handle_timer` is next due, or None if the link is idle."""
-        return min(self._deadlines.values()) if self._deadlines else None
+        soonest = None
+        for deadline in self._deadlines.values():  # For one or two, much faster than min().
+            if soonest is None or deadline < soonest:
+                soonest = deadline
+        return soonest
 
     def handle_timer(self, now: int) -> list[Event]:
         """Do whatever is due by `now`. An early call does nothing."""
@@ -116,6 +120,8 @@ class End(ABC):
 
     def data_to_send(self) -> bytes:
         """Return the bytes to put on the line, and forget them."""
+        if not self._output:
+            return b""
         data = bytes(self._output)
         self._output.clear()
         return data

@@ -73,8 +73,8 @@ class Clock:
     def run_until(self, time: int) -> None:
         """Fire each timer on the way, in order, with its own deadline as the time."""
         heap = self._heap
-        while heap and heap[0][0] <= time:
-            self._fire(heappop(heap))
+        if heap and heap[0][0] <= time:
+            self._fire_until(time)
         if time > self.now:
             self.now = time
 
@@ -116,48 +116,35 @@ class Clock:
             if owner in self._owners:
                 self._owners[owner].set(name, deadline - self.now, background)
 
-    def _add(
-        self, owner: "Timers", key: Hashable, name: str, delay: int, payload: Any, background: bool
-    ) -> Hashable:
-        self._serial += 1
-        # A periodic timer would pass its cause on for ever.
-        cause = None if background and key else self.cause
-        key = key or self._serial
-        entry = (self.now + delay, self._serial, owner, key, name, payload, background, cause)
-        owner.pending[key] = entry
-        if not background:
-            self._awaited += 1
+    def _compact(self) -> None:
+        """Cancelled timers stay in the heap, and would pile up while time stands still."""
         heap = self._heap
-        heappush(heap, entry)
-        if len(heap) > self._compact_at:
-            # Cancelled timers stay in the heap, and would pile up while time stands still.
-            heap[:] = [each for each in heap if each[2].pending.get(each[3]) is each]
-            heapify(heap)
-            self._compact_at = 2 * len(heap) + 64
-        return key
+        heap[:] = [each for each in heap if each[2].pending.get(each[3]) is each]
+        heapify(heap)
+        self._compact_at = 2 * len(heap) + 64
 
     def _run_awaited(self, limit: int) -> None:
-        heap = self._heap
         self.settling = True
         try:
-            while self._awaited and heap[0][0] <= limit:
-                self._fire(heappop(heap))
+            self._fire_until(limit, even_if_settled=False)
         finally:
             self.settling = False
 
-    def _fire(self, entry: _Entry) -> None:
-        deadline, _, owner, key, name, payload, background, cause = entry
-        if owner.pending.get(key) is entry:
-            del owner.pending[key]
-            if not background:
-                self._awaited -= 1
-            if deadline > self.now:
-                self.now = deadline
-            self.cause = cause
-            try:
-                owner.handler(name, payload)
-            finally:
-                self.cause = None
+    def _fire_until(self, limit: int, even_if_settled: bool = True) -> None:
+        heap = self._heap
+        while (self._awaited or even_if_settled) and heap and heap[0][0] <= limit:
+            deadline, _, owner, key, name, payload, background, cause = entry = heappop(heap)
+            if owner.pending.get(key) is entry:
+                del owner.pending[key]
+                if not background:
+                    self._awaited -= 1
+                if deadline > self.now:
+                    self.now = deadline
+                self.cause = cause
+                try:
+                    owner.handler(name, payload)
+                finally:
+                    self.cause = None
 
     def _pending(self) -> str:
         names = sorted(
@@ -187,11 +174,26 @@ class Timers:
         """Replace the timer of this name. `settle` does not wait for a `background` one."""
         if name in self.pending:
             self.cancel(name)
-        self.clock._add(self, name, name, delay, None, background)
+        self.post(name, delay, None, background, name)
 
-    def post(self, name: str, delay: int, payload: Any, background: bool = False) -> Hashable:
+    def post(
+        self, name: str, delay: int, payload: Any, background: bool = False, key: Hashable = None
+    ) -> Hashable:
         """Put something in flight. Any number may share a name, so `cancel` takes the result."""
-        return self.clock._add(self, None, name, delay, payload, background)
+        clock = self.clock
+        clock._serial = serial = clock._serial + 1
+        cause = clock.cause
+        if not background:
+            clock._awaited += 1
+        elif key:
+            cause = None  # A periodic timer would pass its cause on for ever.
+        key = key or serial
+        entry = (clock.now + delay, serial, self, key, name, payload, background, cause)
+        self.pending[key] = entry
+        heappush(clock._heap, entry)
+        if len(clock._heap) > clock._compact_at:
+            clock._compact()
+        return key
 
     def cancel(self, name: Hashable) -> None:
         entry = self.pending.pop(name, None)

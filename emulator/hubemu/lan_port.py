@@ -71,6 +71,7 @@ class LanPort:
         self.on_turned_away: list[Callable[[], None]] = []
         self.on_key_change: Callable[[], None] = lambda: None
         self._keys = [identity.key]
+        self._known_to_serve: object = None
         # Resets that the loop has yet to carry out. Until then, the clients are not served.
         self._resets_due = 0
         self._outbound_lock = threading.Lock()
@@ -243,9 +244,13 @@ class LanPort:
             self.on_key_change()
 
     def _require_service(self) -> None:
-        self._esp32.require_power()
-        if not self._esp32.firmware.services():
-            raise HubError("This hub's firmware has no alyt_mcp service.")
+        """The firmware of each boot is asked once, as it is for a LAN connection."""
+        esp32 = self._esp32
+        if esp32.running is None or esp32.firmware is not self._known_to_serve:
+            esp32.require_power()
+            if not esp32.firmware.services():
+                raise HubError("This hub's firmware has no alyt_mcp service.")
+            self._known_to_serve = esp32.firmware
 
     def _ask_quietly(self, connection: int, request: bytes) -> bytes:
         self._require_service()
@@ -253,7 +258,7 @@ class LanPort:
 
     def _call_tool(self, connection: int, request: bytes) -> bytes:
         """What opens the session is not the user's doing."""
-        if b'"method":"tools/call"' not in request:
+        if request.find(b'"method":"tools/call"') < 0:
             return self._ask_quietly(connection, request)
         self._require_service()
         return self._serve(connection, request)

@@ -40,15 +40,22 @@ class Link:
         """When something arrives that would otherwise be `due`. It overtakes nothing delayed."""
         if self.delays and (delay := sum(each(direction) for each in tuple(self.delays))):
             self._held_until[direction] = max(due + delay, self._held_until[direction])
-        return max(due, self._held_until[direction])
+        held_until = self._held_until[direction]
+        return due if due > held_until else held_until
 
     def carry(self, direction: Direction, data: bytes) -> list[bytes]:
-        result = data if self.fault is None else self.fault(direction, data)
-        arriving = [] if result is None else result if isinstance(result, list) else [result]
+        arriving = [data]
+        if self.fault is not None:
+            result = self.fault(direction, data)
+            arriving = [] if result is None else result if isinstance(result, list) else [result]
         if self.damage or self.medium:
-            for damage in (*self.damage, *self.medium):
-                arriving = [left for each in arriving for left in damage(self, direction, each)]
+            arriving = self._damaged(direction, arriving)
         if self.trace is not None:
             for each in arriving:
                 self.trace(direction, each)
+        return arriving
+
+    def _damaged(self, direction: Direction, arriving: list[bytes]) -> list[bytes]:
+        for damage in (*self.damage, *self.medium):
+            arriving = [left for each in arriving for left in damage(self, direction, each)]
         return arriving

@@ -1,7 +1,6 @@
 """The serial line between the ESP32 and the MG24, and a CPC end attached to it."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from hubemu_cpc import CpcError, End, Event, Message
@@ -15,10 +14,10 @@ if TYPE_CHECKING:
 BITRATE = 460_800
 # CPC does not fragment, so both ends make room for a 1,280-byte IPv6 packet in a Spinel frame.
 LONGEST_MESSAGE = 1_312
-_BITS_PER_BYTE = 10
+_BYTE_TIME = 10 * SECOND  # At one baud, with its start and stop bits.
 # An end times a frame from when it hands it over. The frame's own time on the line, and that of one
 # ahead of its acknowledgement, must not look like a loss.
-_LINE_ALLOWANCE = 2 * LONGEST_MESSAGE * _BITS_PER_BYTE * SECOND // BITRATE
+_LINE_ALLOWANCE = 2 * LONGEST_MESSAGE * _BYTE_TIME // BITRATE
 _MAX_CAUSES = 1024
 
 EndT = TypeVar("EndT", bound=End)
@@ -40,9 +39,11 @@ class Uart:
             self.outside.write(b"".join(self.link.carry(direction, data)))
             return
         now = self._clock.now
-        duration = len(data) * _BITS_PER_BYTE * SECOND // BITRATE
-        arrival = self._free_at[direction] = max(now, self._free_at[direction]) + duration
-        self._timers.post(direction, arrival - now, data)
+        delay = len(data) * _BYTE_TIME // BITRATE
+        if (queued := self._free_at[direction] - now) > 0:
+            delay += queued
+        self._free_at[direction] = now + delay
+        self._timers.post(direction, delay, data)
 
     def arrive(self, direction: Any, data: bytes) -> None:
         for arriving in self.link.carry(direction, data):
@@ -83,8 +84,11 @@ class CpcPort(Generic[EndT]):
     def send(self, endpoint: int, data: bytes) -> None:
         """Lost if the endpoint is gone, of which its user will hear, or has no buffer left."""
         clock, causes = self._clock, self._uart.causes
-        with suppress(CpcError):
+        try:
             self.end.send(endpoint, data, clock.now)
+        except CpcError:
+            pass
+        else:
             clock.note("cpc", self._sends, endpoint, data)
             if clock.cause is not None:
                 if len(causes) >= _MAX_CAUSES:
@@ -93,10 +97,10 @@ class CpcPort(Generic[EndT]):
         self.flush()
 
     def flush(self) -> None:
-        data = self.end.data_to_send()
-        if data:
+        end = self.end
+        if data := end.data_to_send():
             self._uart.write(self._sends, data)
-        deadline = self.end.deadline
+        deadline = end.deadline
         if deadline != self._deadline:
             self._deadline = deadline
             if deadline is None:

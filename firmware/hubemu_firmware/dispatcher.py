@@ -44,13 +44,6 @@ _NO_REPLY = b"{}"
 _HEAP_PER_ARGUMENT_BYTE = 4
 
 
-class Request:
-    def __init__(self, connection: int, params: "Plain", modern: bool) -> None:
-        self.connection = connection
-        self.params = params
-        self.modern = modern
-
-
 class Dispatcher:
     def __init__(self, app: "App") -> None:
         self._app = app
@@ -87,14 +80,14 @@ class Dispatcher:
     def _route(self, connection: int, method: str, params: "Plain") -> "Plain":
         meta = params.get("_meta", {})
         modern = self._serves_modern and (VERSION_KEY in meta or method == "server/discover")
-        if modern:
-            _check_modern_meta(meta)
+        if modern and (meta.get(VERSION_KEY) != MODERN_VERSION or CAPABILITIES_KEY not in meta):
+            _refuse_modern_meta(meta)
         handler = (MODERN_METHODS if modern else LEGACY_METHODS).get(method)
         if handler is None:
             raise RpcError(METHOD_NOT_FOUND, f"There is no method {quoted(method)}.")
         if not (modern or connection in self._initialised or method in ("initialize", "ping")):
             raise RpcError(INVALID_PARAMS, "This connection is not initialised. Send initialize.")
-        result = handler(self, Request(connection, params, modern))
+        result = handler(self, params, modern)
         if modern:
             result["resultType"] = "complete"
             result["_meta"] = _RESULT_META
@@ -102,20 +95,21 @@ class Dispatcher:
                 # New firmware may arrive at any moment, so nothing may be cached.
                 result["ttlMs"] = 0
                 result["cacheScope"] = "private"
+        elif method == "initialize":
+            self._initialised.add(connection)
         return result
 
-    def discover(self, request: Request) -> "Plain":
+    def discover(self, params: "Plain", modern: bool) -> "Plain":
         return {
             "supportedVersions": [MODERN_VERSION] + list(LEGACY_VERSIONS),
             "capabilities": _CAPABILITIES,
             "instructions": _INSTRUCTIONS,
         }
 
-    def initialize(self, request: Request) -> "Plain":
-        wanted = required(request.params, "protocolVersion")
-        required(request.params, "capabilities")
-        required(request.params, "clientInfo")
-        self._initialised.add(request.connection)
+    def initialize(self, params: "Plain", modern: bool) -> "Plain":
+        wanted = required(params, "protocolVersion")
+        required(params, "capabilities")
+        required(params, "clientInfo")
         return {
             "protocolVersion": wanted if wanted in LEGACY_VERSIONS else LEGACY_VERSIONS[0],
             "capabilities": _CAPABILITIES,
@@ -123,37 +117,37 @@ class Dispatcher:
             "instructions": _INSTRUCTIONS,
         }
 
-    def ping(self, request: Request) -> "Plain":
+    def ping(self, params: "Plain", modern: bool) -> "Plain":
         return {}
 
-    def list_tools(self, request: Request) -> "Plain":
+    def list_tools(self, params: "Plain", modern: bool) -> "Plain":
         # All would fit in one page. Two catch the client that ignores paging.
         definitions = [tool.definition() for tool in TOOLS]
-        return self._list(request, "tools", definitions, (len(TOOLS) + 1) // 2)
+        return self._list(params, "tools", definitions, (len(TOOLS) + 1) // 2)
 
-    def list_resources(self, request: Request) -> "Plain":
+    def list_resources(self, params: "Plain", modern: bool) -> "Plain":
         listing = resources.listing()
-        return self._list(request, "resources", listing, len(listing))
+        return self._list(params, "resources", listing, len(listing))
 
-    def list_templates(self, request: Request) -> "Plain":
-        return self._list(request, "resourceTemplates", [], 0)
+    def list_templates(self, params: "Plain", modern: bool) -> "Plain":
+        return self._list(params, "resourceTemplates", [], 0)
 
-    def read_resource(self, request: Request) -> "Plain":
-        uri = required(request.params, "uri")
+    def read_resource(self, params: "Plain", modern: bool) -> "Plain":
+        uri = required(params, "uri")
         content = resources.read(uri)
         if content is None:
-            code = INVALID_PARAMS if request.modern else LEGACY_RESOURCE_NOT_FOUND
+            code = INVALID_PARAMS if modern else LEGACY_RESOURCE_NOT_FOUND
             raise RpcError(code, "There is no such resource.", {"uri": uri})
         text = self._json.dumps(content).decode()
         return {"contents": [{"uri": uri, "mimeType": resources.MIME_TYPE, "text": text}]}
 
-    def call_tool(self, request: Request) -> "Plain":
-        name = required(request.params, "name")
+    def call_tool(self, params: "Plain", modern: bool) -> "Plain":
+        name = required(params, "name")
         tool = find_tool(name)
         if tool is None:
             raise RpcError(INVALID_PARAMS, f"There is no tool {quoted(name)}.")
         try:
-            body, refused = self._run(tool, request.params.get("arguments")), False
+            body, refused = self._run(tool, params.get("arguments")), False
         except Refusal as refusal:
             body, refused = refusal.body, True
         self._app.epoch.stamp(body)
@@ -185,9 +179,9 @@ class Dispatcher:
             raise RpcError(INVALID_PARAMS, "arguments must be an object.")
         return arguments
 
-    def _list(self, request: Request, name: str, items: "list[Plain]", most: int) -> "Plain":
+    def _list(self, params: "Plain", name: str, items: "list[Plain]", most: int) -> "Plain":
         start = 0
-        cursor = request.params.get("cursor")
+        cursor = params.get("cursor")
         if cursor is not None:
             if cursor not in [f"{name}:{index}" for index in range(1, len(items))]:
                 raise RpcError(INVALID_PARAMS, "This cursor is not one that the hub gave out.")
@@ -199,7 +193,7 @@ class Dispatcher:
         return result
 
 
-def _check_modern_meta(meta: "Plain") -> None:
+def _refuse_modern_meta(meta: "Plain") -> None:
     version = required(meta, VERSION_KEY)
     if version != MODERN_VERSION:
         raise RpcError(

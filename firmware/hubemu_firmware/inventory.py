@@ -122,7 +122,8 @@ class Inventory:
         return self._devices.get(device_id)
 
     def at(self, protocol: str, address: str) -> "list[Device]":
-        return _in_order(self._by_address.get((protocol, address), {}).values())
+        devices = list(self._by_address.get((protocol, address), {}).values())
+        return _in_order(devices) if len(devices) > 1 else devices
 
     def binding(self) -> "Plain":
         return {"tenant": self._home["tenant"], "property": self._home["property"]}

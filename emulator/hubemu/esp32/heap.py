@@ -66,7 +66,7 @@ class Heap:
         self._blocks: dict[int, tuple[_Pool, int]] = {}
 
     def allocate(self, pool: str, size: int) -> int | None:
-        size = max(_ALIGNMENT, size + -size % _ALIGNMENT)
+        size = size + -size % _ALIGNMENT if size > 0 else _ALIGNMENT
         source = self._pools[pool]
         address = source.take(size)
         if address is not None:

@@ -13,7 +13,8 @@ _SHOWN_ARGUMENTS = ("write", "operation", "cluster", "element")  # Never `tlv`: 
 
 
 def note_exchange(clock: Clock, request: bytes, reply: bytes) -> None:
-    attempts = _attempts(clock.now, request, reply) if b"effectId" in request else []
+    # `in` first tries the bytes as a number, which costs more than the search.
+    attempts = _attempts(clock.now, request, reply) if request.find(b"effectId") >= 0 else ()
     clock.cause = attempts[0].effect_id if len(attempts) == 1 else None
     kept_reply = reply if len(reply) <= _LONGEST_REPLY_KEPT else None
     clock.note("mcp", request[:_LONGEST_REQUEST], kept_reply)

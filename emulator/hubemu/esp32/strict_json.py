@@ -11,7 +11,9 @@ from hubemu_firmware.board import SPAN, TEXT, TEXT_OR_INTEGER
 Shape = dict[str, Any]
 
 _STRING = re.compile(rb'"(?:[^"\\]|\\.)*+"?', re.DOTALL)
+_OBJECT, _ARRAY = b"{["
 _LEAF_TYPES = {TEXT: str, TEXT_OR_INTEGER: str | int, SPAN: msgspec.Raw}
+_decode = msgspec.json.Decoder().decode
 _check_grammar = msgspec.json.Decoder(msgspec.Raw).decode
 # By the shape's repr. Making one is too slow to do for each fresh hub.
 _decoders: dict[str, Callable[[bytes], Any]] = {}
@@ -19,7 +21,7 @@ _decoders: dict[str, Callable[[bytes], Any]] = {}
 
 class StrictJson:
     def __init__(self) -> None:
-        self.loads: Callable[..., Any] = msgspec.json.decode
+        self.loads: Callable[..., Any] = _decode
         self.dumps: Callable[..., bytes] = msgspec.json.encode
 
     def picker(self, shape: Shape, max_depth: int) -> Callable[[bytes], dict[str, Any] | None]:
@@ -29,7 +31,8 @@ class StrictJson:
 
         def pick(data: bytes) -> dict[str, Any] | None:
             data.decode()  # msgspec skips over strings without checking their UTF-8.
-            if data.count(b"{") + data.count(b"[") > max_depth and _depth(data) > max_depth:
+            openings = data.count(_OBJECT) + (_ARRAY in data and data.count(_ARRAY))
+            if openings > max_depth and _depth(data) > max_depth:
                 raise ValueError("nested too deeply")
             try:
                 picked: dict[str, Any] = decode(data)

@@ -9,6 +9,7 @@ from hubemu.lan.backend import Fields
 
 _VARINT, _FIXED64, _SIZED, _FIXED32 = 0, 1, 2, 5
 _FIXED_SIZES = {_FIXED32: 4, _FIXED64: 8}
+_BYTES = {number: bytes((number,)) for number in range(256)}
 _UINT32 = struct.Struct("<I")
 _FLOAT = struct.Struct("<f")
 
@@ -18,11 +19,11 @@ class DecodeError(ValueError):
 
 
 def varint(number: int) -> bytes:
-    if number < 0x80:
-        return bytes((number,))
-    if number < 0x4000:
-        return bytes((number & 0x7F | 0x80, number >> 7))
-    return bytes((number & 0x7F | 0x80,)) + varint(number >> 7)
+    data = b""
+    while number > 0x7F:
+        data += _BYTES[number & 0x7F | 0x80]
+        number >>= 7
+    return data + _BYTES[number]
 
 
 def read_varint(data: bytes, at: int) -> tuple[int, int]:

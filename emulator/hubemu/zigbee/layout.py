@@ -44,7 +44,7 @@ class Layout:
             if self.counted or len(data) < offset + self.shortest:
                 raise Malformed("truncated EZSP frame")
             data = data.ljust(end, b"\0")
-        fields = dict(zip(self.names, self.fixed.unpack_from(data, offset), strict=False))
+        fields = dict(zip(self.names, self.fixed.unpack_from(data, offset)))  # noqa: B905 (slow)
         if self.tail:
             fields[self.tail] = data[end + 1 : end + 1 + data[end]] if self.counted else data[end:]
         return fields

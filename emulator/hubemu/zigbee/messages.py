@@ -45,12 +45,10 @@ def attributes_in(cluster: int, frame: zcl.Frame) -> tuple[list[Record], bool]:
 
 def reply_to(cluster: int, frame: zcl.Frame) -> bytes | None:
     """For news and requests. A device that gets no reply repeats itself, or leaves."""
-    is_specific, is_from_server = (
-        frame.control & bit for bit in (zcl.CLUSTER_SPECIFIC, zcl.FROM_SERVER)
-    )
+    is_specific = frame.control & zcl.CLUSTER_SPECIFIC
     if frame.control & zcl.MANUFACTURER_SPECIFIC or _is_default_response(frame):
         return None
-    if not is_from_server:
+    if not frame.control & zcl.FROM_SERVER:
         control, status = zcl.FROM_SERVER, zcl.UNSUPPORTED_CLUSTER  # The hub serves none.
     elif is_specific and (cluster, frame.command) == (zcl.IAS_ZONE, _ZONE_ENROLL_REQUEST):
         return bytes((zcl.CLUSTER_SPECIFIC | zcl.NO_DEFAULT_RESPONSE, frame.sequence)) + ENROLMENT
