@@ -1,6 +1,7 @@
 """A YAML file, or the same data as Python values, in which each value knows where it stands."""
 
 import os
+import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -14,6 +15,8 @@ MAX_BYTES = 4 * 1024 * 1024
 _MAX_DEPTH = 16
 _MAX_MERGED_KEYS = 64
 _BOOLEANS = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
+# A file of keys, given in the place of another, reads as one text.
+_MAYBE_A_KEY = re.compile(r"\S{32}")
 _NULLS = ("", "~", "null", "Null", "NULL")
 
 
@@ -92,6 +95,8 @@ class Item:
         return _BOOLEANS.get(self.value.lower(), self.value)
 
     def _shown(self) -> str:
+        if isinstance(self.value, str) and _MAYBE_A_KEY.search(self.value):
+            return "(a long text)"
         return shown({} if self.is_mapping else self.value)
 
 

@@ -19,7 +19,7 @@ from .stage import AgentDidNotRun
 KEPT_BYTES = 32 * 1024
 
 # They lead to some other hub, which an agent under test has no business with.
-_WITHHELD = (KEY_VARIABLE, "HUBEMU_CONTROL_TOKEN")
+_WITHHELD = (KEY_VARIABLE, "HUBEMU_CONTROL_TOKEN", "HUBEMU_CLOUD_TOKEN", "CC_MCP_API_KEY")
 _POLL_SECONDS = 0.01
 _GRACE_SECONDS = 2
 _PIPE_BYTES = 1024 * 1024  # No less than a pipe holds, so that one read empties it.
