@@ -1,0 +1,1 @@
+"""A harness for each parser that we wrote. `make fuzz` runs them under atheris."""
