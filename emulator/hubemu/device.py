@@ -78,7 +78,11 @@ class Device:
         with self._core.gate:
             body = self._fixture.body
             body.catch_up()
-            return deepcopy(body.state)
+            # Only a colour is not plain, and `deepcopy` is slow for those who watch a whole house.
+            return {
+                capability: {k: deepcopy(v) if type(v) is dict else v for k, v in values.items()}
+                for capability, values in body.state.items()
+            }
 
     @property
     def quantities(self) -> Quantities:

@@ -204,7 +204,7 @@ def test_the_same_seed_gives_the_same_trace_in_another_process():
         return json.loads(subprocess.check_output(command, cwd=root, env=environment))
 
     first = trace(7, "1")
-    assert len({each["layer"] for each in first}) == 8
+    assert len({each["layer"] for each in first}) == 9
     assert first == trace(7, "2") != trace(8, "1")
 
 

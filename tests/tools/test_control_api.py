@@ -22,8 +22,8 @@ from hubemu_tools.control import app, openapi
 from hubemu_tools.control.errors import FAILURES, describe
 from hubemu_tools.control.operations import OPERATIONS, Operation, perform
 from hubemu_tools.control.server import ControlServer
-from tests.tools.cloud.story import use_cloud
 from hubemu_tools.lan_client import LanClient
+from tests.tools.cloud.story import use_cloud
 from tests.tools.control_docs import failures_table, operations_table
 from tests.tools.support import tool_call
 
@@ -375,11 +375,12 @@ def test_shutdown_answers_what_is_open(hub, capsys):
     hub.unfreeze()
     with ThreadPoolExecutor(1) as pool, socket.socket() as dawdler:
         with ControlServer(hub) as server:
-            api = Api(server)
+            [access] = server.accesses
+            api = Api(access)
             api("clock/now")
             wait = pool.submit(api.failure, "world/wait", **LIT, timeout=600)
-            dawdler.connect(("127.0.0.1", server.port))
-            head = f"Host: localhost:{server.port}\r\nAuthorization: Bearer {server.token}\r\n"
+            dawdler.connect(("127.0.0.1", access.port))
+            head = f"Host: localhost:{access.port}\r\nAuthorization: Bearer {access.token}\r\n"
             dawdler.sendall(f"POST /clock/now HTTP/1.1\r\n{head}Content-Length: 9\r\n\r\n".encode())
             time.sleep(0.3)
             started = time.monotonic()

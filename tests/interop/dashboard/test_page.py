@@ -7,7 +7,10 @@ from playwright.sync_api import expect
 
 from hubemu.faults import FAULTS
 from hubemu_tools.bench.dashboard_samplers import DEVICES, large_home
+from hubemu_tools.control.client import Control
+from hubemu_tools.control.server import serving
 from hubemu_tools.lan_client import LanClient
+from tests.emulator.zigbee_host.rig import rig_of
 from tests.support import write
 
 pytestmark = pytest.mark.interop
@@ -244,6 +247,22 @@ def test_endpoints_and_devices_that_come_and_go(tab, watch):
     expect(tab.belief("Knob", "button.gesture")).to_have_text("Double")
     hub.remove_device(bridge)
     expect(tab.page.get_by_role("article")).to_have_count(1)
+
+
+def test_a_device_on_a_real_radio_has_a_belief_and_no_truth(tab, tmp_path, monkeypatch):
+    monkeypatch.setenv("HUBEMU_BINDING_KEYS", str(tmp_path / "binding-keys"))
+    home = {"devices": [{"name": "Lamp", "kind": "light"}]}
+    with rig_of(home, hub_options={"state": tmp_path / "state"}) as rig:
+        rig.pair()
+        with serving(rig.hub, tmp_path / "state") as access:
+            tab.page.goto(Control(access)("dashboard/code")["link"])
+            device = tab.page.get_by_role("article")
+            expect(device).to_contain_text("Real device · Zigbee")
+            rig.radio.device("Lamp").set("light", power=True)
+            expect(device.locator('[data-field="light.power"]')).to_have_text("Power—On")
+            expect(tab.page.get_by_role("switch")).to_have_count(0)
+            expect(tab.button("Freeze the clock")).to_have_count(0)
+            tab.page.goto("about:blank")
 
 
 def test_dark_light_and_narrow(tab, watch):
