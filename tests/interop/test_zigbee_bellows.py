@@ -20,11 +20,14 @@ SETTINGS = {"channel": 20, "pan_id": 0x1A62, "update_id": 3}
 
 
 class Dongle:
-    """A served radio behind a bridge. Each device of its house is named after its kind."""
+    """A served radio behind a bridge. A device of its house is an entry, or a kind and a name."""
 
     def __init__(self, servers, folder, version, kinds):
+        entries = [
+            {"name": each, "kind": each} if isinstance(each, str) else each for each in kinds
+        ]
         home = folder / "home.yaml"
-        home.write_text(json.dumps({"devices": [{"name": kind, "kind": kind} for kind in kinds]}))
+        home.write_text(json.dumps({"devices": entries}))
         serve = start("cpc", "serve", home, "--ezsp-version", version, "--json")
         self._serve = servers.enter_context(serve)
         radio = json.loads(self._serve.stdout.readline())

@@ -1,6 +1,7 @@
 """What the Zigbee Cluster Library calls the clusters that household devices often have."""
 
 NAMES = {
+    0x0000: "Basic",
     0x0001: "Power Configuration",
     0x0002: "Device Temperature",
     0x0003: "Identify",
@@ -17,6 +18,7 @@ NAMES = {
     0x0012: "Multistate Input",
     0x0019: "OTA",
     0x0020: "Poll Control",
+    0x0021: "Green Power",
     0x0101: "Door Lock",
     0x0102: "Window Covering",
     0x0201: "Thermostat",
@@ -33,7 +35,7 @@ NAMES = {
     0x040D: "Carbon Dioxide",
     0x042A: "PM2.5",
     0x0500: "IAS Zone",
-    0x0501: "IAS Ancillary Control Equipment",
+    0x0501: "IAS ACE",
     0x0502: "IAS WD",
     0x0702: "Metering",
     0x0B04: "Electrical Measurement",

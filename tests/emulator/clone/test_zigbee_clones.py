@@ -200,6 +200,15 @@ def test_a_signature_by_itself_is_enough(boot):
     assert hub.device("Thing").not_modelled[-1].endswith("our defaults: switch.power")
 
 
+def test_the_order_of_keys_and_the_spelling_of_whole_numbers_make_no_other_device():
+    data = zha.strip()["data"]
+    data["cluster_details"]["1"]["in_clusters"].pop("0xfcc0")  # Its types follow from its values.
+    respelt = json.loads(
+        json.dumps(data), parse_int=float, object_pairs_hook=lambda p: dict(p[::-1])
+    )
+    assert replica_of(find(respelt)[0].document) == replica_of(find(data)[0].document)
+
+
 def test_the_largest_device_pairs(boot):
     crowded = {0xFC00 + each: {} for each in range(30)} | {6: {0: 1}}
     hub = boot(zha.download(dict.fromkeys(range(1, 65), (2, crowded))))

@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import itertools
 import logging
 import threading
 
@@ -15,6 +16,7 @@ from zigpy.zcl.clusters.security import IasZone
 from hubemu_tools.bench.scripts.serve import serve
 
 PATIENCE_SECONDS = 40
+FIRST_OF_VENDORS = 0xFC00
 REPORTED = {
     "on_off": "on_off",
     "temperature": "measured_value",
@@ -114,13 +116,14 @@ def network():
 
 
 @operation
-async def start(port, database, settings=None, backup=None):
+async def start(port, database, settings=None, backup=None, configures=True):
     """Restores the back-up, or takes the network that the radio has, or forms one."""
     config = {"device": {"path": port}, "database_path": database, "network": settings or {}}
     # Nothing is fetched from the internet, and no back-up is made beside those that we ask for.
     config |= {"ota": {"enabled": False}, "backup_enabled": False}
     home.app = app = await ControllerApplication.new(config, start_radio=False)
-    app.add_listener(home)
+    if configures:
+        app.add_listener(home)
     for device in app.devices.values():
         if device.nwk:
             home.follow(device)
@@ -163,6 +166,48 @@ async def devices():
         for each in home.app.devices.values()
         if each.nwk and each.is_initialized
     }
+
+
+@operation
+async def interview(count):
+    """Waits for this many devices, and gives the signature of each by its IEEE address."""
+    while True:
+        found = [each for each in home.app.devices.values() if each.nwk and each.is_initialized]
+        if len(found) == count:
+            return {str(each.ieee): each.get_signature() for each in found}
+        await asyncio.sleep(0.01)
+
+
+@operation
+async def read_raw(wanted):
+    """By device, for each endpoint, side, cluster and attribute: its value, type and zigpy's."""
+
+    async def read(device, endpoint, side, number, attributes):
+        cluster = getattr(device.endpoints[endpoint], side)[number]
+        code = device.node_desc.manufacturer_code if number >= FIRST_OF_VENDORS else None
+        results = []
+        while left := attributes[len(results) :]:  # An answer has as many as fit in it.
+            for record in (await cluster.read_attributes_raw(left[:16], manufacturer=code))[0]:
+                known, told = cluster.attributes.get(record.attrid), record.value
+                is_there = record.status == foundation.Status.SUCCESS
+                results.append(
+                    [told.value, told.type, known and known.zcl_type] if is_there else None
+                )
+        return results
+
+    async def read_all(ieee):
+        device, results = home.app.get_device(t.EUI64.convert(ieee)), []
+        for where, rows in itertools.groupby(wanted[ieee], lambda row: row[:3]):
+            results += await read(device, *where, [row[3] for row in rows])
+        return ieee, results
+
+    return dict(await asyncio.gather(*map(read_all, wanted)))
+
+
+@operation
+async def invoke(ieee, endpoint, cluster, name, arguments):
+    target = home.app.get_device(t.EUI64.convert(ieee)).endpoints[endpoint].in_clusters[cluster]
+    return (await getattr(target, name)(**arguments)).status.name
 
 
 @operation
@@ -255,5 +300,6 @@ logging.getLogger().addHandler(log)
 threading.Thread(target=loop.run_forever, daemon=True).start()
 serve(
     *(start, stop, permit, expect, devices, command, switch_group, coordinator, energy, counters),
+    *(interview, read_raw, invoke),
     *(leave, remove, force_remove, move_to_channel, back_up, erase, complaints),
 )

@@ -132,11 +132,8 @@ class Anatomy:
         return {each: values | self._state.get(each, {}) for each, values in defaults.items()}
 
     def body_maker(self) -> BodyMaker:
-        mechanism, state, inner = (
-            _combined(*mechanisms_for(self.quantities)),
-            self.at_first(),
-            self.inner,
-        )
+        mechanisms: tuple[type, ...] = mechanisms_for(self.quantities)
+        mechanism, state, inner = _combined(mechanisms), self.at_first(), self.inner
 
         def make(clock: Clock, serial: str, name: str, kind: str, quantities: Quantities) -> Body:
             body = mechanism(clock, serial, name, kind, quantities)
@@ -150,7 +147,7 @@ class Anatomy:
 
 
 @cache
-def _combined(*mechanisms: type) -> type[Observed]:
+def _combined(mechanisms: tuple[type, ...]) -> type[Observed]:
     return type("Observed", (Observed, *mechanisms), {})
 
 

@@ -123,7 +123,7 @@ def _clusters(given: Any, endpoint: int) -> Readings:
     clusters = _by_id(given, "cluster_id", "clusters")
     if len(clusters) > MAX_CLUSTERS:
         raise HomeError(f"Endpoint {endpoint} has more than {MAX_CLUSTERS} clusters.")
-    return {number: _attributes(details) for number, details in clusters.items()}
+    return {number: _attributes(details) for number, details in sorted(clusters.items())}
 
 
 def _attributes(cluster: dict[str, Any]) -> dict[int, Reading | None]:
@@ -175,7 +175,8 @@ def _text(given: Any) -> str:
 def _parsed_number(given: Any, highest: int = 0xFFFF) -> int | None:
     if isinstance(given, str) and re.fullmatch(r"0[xX][0-9a-fA-F]{1,8}|[0-9]{1,8}", given):
         given = int(given, 10 if given.isdigit() else 16)
-    return int(given) if isinstance(given, int) and 0 <= given <= highest else None
+    is_whole = isinstance(given, int | float) and 0 <= given <= highest and given == int(given)
+    return int(given) if is_whole else None
 
 
 def _number(given: Any, subject: str, highest: int = 0xFFFF) -> int:

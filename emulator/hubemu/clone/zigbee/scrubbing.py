@@ -2,7 +2,6 @@
 
 import re
 
-from ...zigbee import zcl
 from ...zigbee.cluster_names import name_of
 from ...zigbee.clusters import DOOR_LOCK
 from ..replica import Found
@@ -73,10 +72,10 @@ class _Scrubber:
         if cluster == BASIC and attribute in _PUBLIC_TEXTS:
             return True
         value, zcl_type = reading.value, standard_type(cluster, attribute)
+        if zcl_type is not None:
+            return zcl_type in TYPES_BY_NAME.values()
         if not isinstance(value, int | float):
             return False
-        if zcl_type is not None:
-            return zcl_type == zcl.FLOAT or zcl_type in TYPES_BY_NAME.values()
         if _PRIVATE_NAME.search(reading.name.lower()) or value == self._short_address:
             return False
         return abs(value) < (2**8 if self._has_pins else 2**32)
