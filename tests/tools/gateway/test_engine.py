@@ -300,3 +300,71 @@ def test_a_database_of_format_1_goes_on_and_a_newer_one_is_left_alone(rig):
         database.execute("PRAGMA user_version = 2")
     with pytest.raises(HubError, match="from a newer hubemu"):
         rig.restart()
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+def test_a_clock_that_was_days_ahead_holds_nothing_up(rig, restarts):
+    rig.now += 20 * 86400
+    rig.add({"signal": "daily"}, name="daily", when={"at": "12:01"})
+    rig.add({"signal": "interval"}, name="interval", when={"every": "1m"})
+    rig.add({"signal": "lasting"}, name="lasting", when=WET | {"for": "1m"})
+    rig.trigger(rig.add({"wait": "1m"}, {"signal": "waited"}, name="waiting"))
+    rig.set("Leak", "sensor.leak", wet=True)
+    rig.now -= 20 * 86400
+    if restarts:
+        rig.restart()
+    rig.run()
+    rig.run(59)
+    assert rig.messages() == []
+    rig.run(1)
+    assert sorted(rig.messages()) == ["daily", "interval", "lasting", "waited"]
+
+
+def test_a_late_run_locks_a_door_that_its_own_rule_watches(rig):
+    is_locked = {"device": "Door", "field": "lock.locked", "is": True}
+    rig.trigger(rig.add(UNLOCK, {"wait": 10}, UNLOCK | {"value": True}, conditions=is_locked))
+    assert rig.hub.device("Door").state["lock"]["locked"] is False
+    rig.restart(down_for=3600)
+    rig.run()
+    assert rig.hub.device("Door").state["lock"]["locked"] is True
+
+
+@pytest.mark.parametrize("way", ["disabled", "removed"])
+def test_a_rule_that_is_switched_off_takes_its_run_with_it(rig, hubctl, way):
+    rig.trigger(rig.add({"wait": 10}, UNLOCK))
+    if way == "disabled":
+        rig.add({"wait": 10}, UNLOCK, enabled=False)
+    else:
+        rig.close()
+        assert hubctl("gateway", "--data", rig.files.data, "remove-rule", "Rule").status == 0
+        rig.restart()
+    rig.run(10)
+    assert (rig.statuses(), rig.commands("Door")) == (["cancelled"], 0)
+
+
+@pytest.mark.parametrize("answers_the_poll", [False, True])
+def test_a_stalled_hub_is_waited_for_once_and_not_by_each_run(rig, answers_the_poll):
+    waits = []
+
+    def stalled(line, exchange):
+        if answers_the_poll and b"alyt.events" in line:
+            return exchange(line)
+        waits.append(line)
+        raise OutcomeUnknown("no answer within 5 s")
+
+    rule_ids = [rig.add(power("Plug", True), name=str(number)) for number in range(5)]
+    for rule_id in [*rule_ids, rig.add(NOTE)]:
+        rig.call("trigger_rule", rule_id=rule_id)
+    healthy, rig.through = rig.through, stalled
+    rig.run(turns=1)
+    assert (len(waits), rig.messages()) == (1, ["Ran"])
+    rig.through = healthy
+    rig.run(1)
+    assert (rig.statuses(), rig.commands("Plug")) == (["completed"] * 6, 5)
+
+
+def test_a_hub_that_only_refuses_the_poll_still_gets_actions(rig):
+    rule_id = rig.add(power("Plug", True))
+    rig.through = lambda line, exchange: exchange(line.replace(b"alyt.events", b"alyt.none"))
+    rig.trigger(rule_id)
+    assert ("warning" in rig.call("get_rooms"), rig.commands("Plug")) == (True, 1)

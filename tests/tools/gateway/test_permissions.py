@@ -258,7 +258,7 @@ def test_a_batch_never_runs(rig, web):
     action = {"deviceId": rig.hub.device("Plug").id, "write": write("switch.power", True)}
     batch = [tool_call("alyt_action", action, 1), tool_call("trigger_rule", {"rule_id": 1}, 2)]
     denied = web.post("mcp_operator", batch)
-    assert (denied.status_code, denied.json()["error"]["code"]) == (403, 403)
+    assert is_denied(denied, "rules:execute")
     assert [each["decision"] for each in rig.audit()] == ["invalid", "denied"]
     assert web.post("admin", batch).status_code == 400
     assert rig.commands("Plug") == 0
@@ -295,3 +295,19 @@ def test_a_call_that_cannot_be_audited_does_not_run(rig, web, monkeypatch):
     action = {"deviceId": rig.hub.device("Plug").id, "write": write("switch.power", True)}
     assert "audit log" in web.call("admin", "alyt_action", **action).text
     assert rig.commands("Plug") == 0
+
+
+def test_a_matter_effect_on_a_device_not_yet_listed_might_be_on_a_lock(rig, web):
+    recall = {"operation": "invoke", "cluster": 0x62, "element": 5}
+    door = rig.hub.device("Door").id
+    with rig.hub.fault("rehomed"):
+        rig.run(3)
+    assert is_denied(web.call("all_but_unlock", "alyt_matter", deviceId=door, **recall))
+
+
+def test_a_rule_that_watches_a_room_watches_its_presence_sensors(rig, web):
+    rig.add(UNLOCK, when={"every": "1h"}, conditions={"room": "hall", "is": "occupied"})
+    hold_time = {"operation": "write", "cluster": 0x406, "element": 3, "tlv": "05ffff"}
+    motion, lamp = (rig.hub.device(name).id for name in ("Motion", "Lamp"))
+    assert is_denied(web.call("all_but_unlock", "alyt_matter", deviceId=motion, **hold_time))
+    output(web.call("mcp_operator", "alyt_action", deviceId=lamp, write=write("light.power", True)))

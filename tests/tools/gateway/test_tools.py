@@ -1,10 +1,12 @@
 """The gateway's own tools, on the hub's real data."""
 
+import json
 from contextlib import closing
 
 import pytest
 
 from hubemu import ToolError
+from hubemu.mcp_client import tool_body
 from tests.support import big_home, refusal
 from tests.tools.gateway.rig import WET, Rig, power
 
@@ -116,3 +118,32 @@ def test_signals_are_filtered(rig):
 
     assert [feed(), feed(limit=1), feed(source="rule")] == ["cba", "c", "ba"]
     assert feed(severity_min="warning") == feed(room_name="hall") == "b"
+
+
+@pytest.mark.parametrize(
+    ("tool", "member", "right", "wrong"),
+    [
+        ("get_signals_feed", "room_name", "Kitchen", "Kichen"),
+        ("get_workflow_executions", "rule_name", "Night light", "Nightlight"),
+        ("get_event_logs", "rule_name", "Night light", "Nightlight"),
+    ],
+)
+def test_a_misspelt_filter_is_not_answered_with_all_quiet(rig, tool, member, right, wrong):
+    rig.add({"wait": 1}, name="Night light")
+    rig.call(tool, **{member: right})
+    assert f"Did you mean '{right}'" in refusal(rig.call, tool, **{member: wrong}).message
+
+
+def test_a_sensor_that_left_and_came_back_must_report_again(rig):
+    def without_events(line, exchange):
+        reply = json.loads(exchange(line))
+        if b"alyt.events" in line:
+            text = json.dumps(tool_body(reply["result"]) | {"events": []})
+            reply["result"] = {"content": [{"type": "text", "text": text}]}
+        return json.dumps(reply).encode()
+
+    rig.through = without_events
+    with rig.hub.fault("rehomed"):
+        rig.run(3)
+    rig.run(3)
+    assert occupancy(rig)["Hall"] == "unknown"

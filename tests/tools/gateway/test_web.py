@@ -1,6 +1,8 @@
 """Keys, limits, the page and the voice adapter."""
 
+import asyncio
 import json
+import threading
 from html.parser import HTMLParser
 
 import pytest
@@ -9,7 +11,7 @@ from google.genai import types
 from hubemu_tools.gateway.admission import Allowance
 from hubemu_tools.gateway.audit import OLD_FILES, AuditLog
 from tests.support import write
-from tests.tools.gateway.rig import VOICE_TOKEN, key_of, output, tool_call
+from tests.tools.gateway.rig import OWNER, VOICE_TOKEN, key_of, output, tool_call
 
 KEY = key_of("admin")
 GOOD = {"X-API-Key": KEY}
@@ -133,3 +135,33 @@ def test_google_genai_accepts_every_declaration(rig, web):
     assert web.voice("import_rule_bundle", bundle=bundle).json()["response"]["output"]["bundle"]
     door = {"deviceId": rig.hub.device("Door").id, "write": write("lock.locked", False)}
     assert web.voice("alyt_action", **door).status_code == 403
+
+
+@pytest.mark.parametrize("rebooted", [False, True])
+def test_tools_are_listed_while_a_call_waits_for_the_hub(rig, rebooted):
+    released, was_released = threading.Event(), []
+
+    def stalled(line, exchange):
+        was_released.append(released.wait(20))
+        return exchange(line)
+
+    async def list_behind_a_call():
+        waiting = asyncio.create_task(rig.gateway.calls.call(OWNER, "alyt_memory", {}))
+        await asyncio.sleep(0)
+        listed = await rig.gateway.calls.definitions()
+        released.set()
+        await waiting
+        return listed
+
+    if rebooted:
+        rig.hub.reboot()
+        rig.run()
+    rig.through = stalled
+    assert (len(asyncio.run(list_behind_a_call())), set(was_released)) == (23, {True})
+
+
+def test_the_list_follows_new_firmware(rig):
+    rig.through = lambda line, exchange: exchange(line).replace(b'"alyt.memory"', b'"alyt.other"')
+    rig.hub.reboot()
+    rig.run()
+    assert len(asyncio.run(rig.gateway.calls.definitions())) == 22

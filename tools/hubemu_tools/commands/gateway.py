@@ -157,7 +157,7 @@ def check(files: Files, as_json: bool) -> None:
         {"keys": keys, "settings": shown, "rules": list(rules.values())},
         as_json,
         *(f"key {name}: {', '.join(tokens)}" for name, tokens in keys.items()),
-        f"voice: {', '.join(settings.gemini_tools) or 'no tools'}",
+        f"voice allow-list: {', '.join(settings.gemini_tools) or 'no tools'}",
         f"timezone: {shown['timezone']}",
         *(f"rule {bundle['name']}: {path}" for path, bundle in rules.items()),
     )

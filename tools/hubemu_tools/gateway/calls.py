@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from hubemu.errors import HubError, ProtocolError, ToolError
@@ -20,6 +21,7 @@ from .registry import Registry, Tool
 
 QUEUE_SECONDS = 10
 
+_LIST_SECONDS = 1
 _EFFECT_ID = re.compile(r"[0-9a-f]{16}:[0-9a-f]{8}:[0-9a-f]{16}")
 
 Result = TypeVar("Result")
@@ -37,7 +39,10 @@ class Calls:
         self._hub_thread.shutdown(cancel_futures=True)
 
     async def definitions(self) -> list[Json]:
-        await self._on_hub_thread(self._hub_tools.refresh)
+        """Clients list before they call, so a stalled hub must not hold this up."""
+        if self._hub_tools.may_be_outdated():
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._on_hub_thread(self._hub_tools.refresh), _LIST_SECONDS)
         return [definition for tool in self.tools if (definition := tool.definition())]
 
     def check(self, caller: Caller, tool: Tool, arguments: Any) -> Needs:

@@ -14,6 +14,7 @@ from ..adapter.jsonrpc import Json
 from ..output import field_name
 from ..remote_hub import HubReader
 from .household_clock import HouseholdClock
+from .hub_line import NO_ANSWER
 
 KNOWN, STALE, UNKNOWN = "known", "stale", "unknown"
 PRESS = "button.gesture"
@@ -82,6 +83,7 @@ class Home:
         self.inventory = Inventory([])
         self.epoch: str | None = None
         self.trouble: str | None = "The hub has not been asked yet."
+        self.is_silent = False  # As against a hub that answers, but with a refusal.
         self._hub = hub
         self._clock = clock
         self._patience = poll_interval + _SILENCE_SECONDS
@@ -123,11 +125,11 @@ class Home:
             events, position, is_whole = self._fetch_events()
             self._follow_inventory(events, is_whole)
         except HubError as error:
-            self.trouble = str(error)
+            self.trouble, self.is_silent = str(error), isinstance(error, NO_ANSWER)
             return []
         changes = self._apply(events, is_whole)
         self._position, self.epoch = position, position["epoch"]
-        self._heard_at, self.trouble = self._clock.now(), None
+        self._heard_at, self.trouble, self.is_silent = self._clock.now(), None, False
         return changes
 
     def _fetch_events(self) -> tuple[list[Json], Json, bool]:
@@ -154,6 +156,12 @@ class Home:
             version = self._hub.inventory_version()
             if version != self._version:
                 self.inventory, self._version = Inventory(self._hub.devices()), version
+                # Else a device that returns would bring its old readings back as known.
+                self._readings = {
+                    device_id: readings
+                    for device_id, readings in self._readings.items()
+                    if self.inventory.by_id(device_id)
+                }
             self._listed_at = now
 
     def _apply(self, events: list[Json], is_whole: bool) -> list[Change]:

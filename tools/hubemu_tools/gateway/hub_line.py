@@ -12,8 +12,10 @@ from ..adapter.jsonrpc import Json
 from ..adapter.links import Link
 from ..adapter.relay import NotDelivered
 from ..adapter.translator import Translator, Vet
+from ..lan_client import NotSent, OutcomeUnknown
 
 TIMEOUT_SECONDS = 5.0
+NO_ANSWER = (NotSent, NotDelivered, OutcomeUnknown)
 
 
 class HubLine:

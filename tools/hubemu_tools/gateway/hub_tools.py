@@ -62,11 +62,14 @@ class HubTools:
     def __iter__(self) -> Iterator[Tool]:
         return (HubTool(name, token, self) for name, token in _TOKENS.items())
 
+    def may_be_outdated(self) -> bool:
+        """New firmware brings a new epoch. While the hub is away, its last list stands."""
+        epoch = self._home.epoch
+        return epoch is None or (epoch != self._listed_epoch and self._home.is_in_touch())
+
     def refresh(self) -> None:
-        """While the hub is away, its last list stands."""
-        if self._home.is_in_touch() or self._home.epoch is None:
-            with suppress(HubError):
-                self._learn()
+        with suppress(HubError):
+            self._learn()
 
     def needs(self, name: str, caller: Caller, arguments: Any) -> Needs:
         """For repaired arguments of a tool that has our schema."""
@@ -92,7 +95,9 @@ class HubTools:
             self._handles[started["slot"]] = (*handle, READ if READ in needs.tokens else MATTER_ACT)
 
     def _learn(self) -> None:
+        epoch = self._home.epoch
         self.definitions = {tool["name"]: tool for tool in self.line.list_tools()}
+        self._listed_epoch = epoch
 
     def _matter_needs(self, caller: Caller, arguments: Json) -> Needs:
         operation, cluster = arguments.get("operation"), arguments.get("cluster")
@@ -112,7 +117,8 @@ class HubTools:
                 return needing(str(held[3]), **details)
             return Needs(frozenset((READ, MATTER_ACT)), "The handle is not this key's.", details)
         doors = self._rules.doors()
-        reason = doors.by_any_effect(doors.inventory.by_id(arguments.get("deviceId")))
+        device = doors.inventory.by_id(arguments.get("deviceId"))
+        reason = doors.by_any_effect(device) if device else "An unknown deviceId may be a lock's."
         if cluster in _DOOR_CLUSTERS:
             reason = "This cluster can open a door."
         return needing(MATTER_ACT, **details).unlocking(reason)

@@ -27,6 +27,7 @@ FORBIDDEN = 403
 MOST_IN_BATCH = 32
 
 _EXCHANGE = "hubemu.exchange"
+_NO_BATCHES = "MCP has no batches. Send each request by itself."
 _INSTRUCTIONS = (
     "A home, behind permissions. Every tool is listed, and a call that your key may not make is"
     " denied without running. A reading that is stale or unknown proves nothing."
@@ -100,7 +101,7 @@ class McpEndpoint:
         """MCP has no batches any more, so none runs. One with a denied call says so."""
         requests, denials = _requests_in(body), []
         if len(requests) > MOST_IN_BATCH:
-            raise Rejected(400, "MCP has no batches. Send each request by itself.")
+            raise Rejected(400, _NO_BATCHES)
         for params in _calls_among(requests):
             tool = self._calls.tools.find(params.get("name"))
             try:
@@ -110,8 +111,8 @@ class McpEndpoint:
             except Denied as denial:
                 denials.append(denial)
         if denials:
-            raise Denied(f"{denials[0]} Nothing in the batch has run.")
-        raise Rejected(400, "MCP has no batches. Send each request by itself.")
+            raise Denied(f"{denials[0]} Nothing in the batch has run.", denials[0].missing)
+        raise Rejected(400, _NO_BATCHES)
 
     def _record_stray_call(self, caller: Caller, body: bytes) -> None:
         """One that the SDK turned away, or took for a notification."""

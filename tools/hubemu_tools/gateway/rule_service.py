@@ -21,7 +21,7 @@ from .rules.engine import Engine
 from .rules.journal import EVENT_STATUSES, SOURCES
 from .rules.parts import SEVERITIES, metadata, type_of
 from .storage.records import ACTIVE, ENDED, Event, Rule, Run, Signal
-from .storage.store import Store
+from .storage.store import Record, Store
 
 __all__ = ["EVENT_STATUSES", "RUN_STATUSES", "SEVERITIES", "SOURCES", "RuleService"]
 
@@ -65,13 +65,13 @@ class RuleService:
     def executions(
         self, rule_name: str | None = None, status: str | None = None, limit: int = DEFAULT_LIMIT
     ) -> Json:
-        runs = self._store.newest(Run, limit, rule_name=_only(rule_name), status=_only(status))
+        runs = self._log(Run, rule_name, status, limit)
         return {"executions": [self._execution(run) for run in runs]}
 
     def events(
         self, rule_name: str | None = None, status: str | None = None, limit: int = DEFAULT_LIMIT
     ) -> Json:
-        events = self._store.newest(Event, limit, rule_name=_only(rule_name), status=_only(status))
+        events = self._log(Event, rule_name, status, limit)
         return {"events": [self._entry(event) for event in events]}
 
     def signals(
@@ -85,6 +85,8 @@ class RuleService:
         found = self._store.newest(
             Signal, limit, source=_only(source), severity=severities, room_name=_only(room_name)
         )
+        if room_name and not found and self._home.epoch:
+            choose("room", room_name, self._home.inventory.rooms)
         signals = [self._entry(signal) for signal in found]
         for each in signals:
             if each["source"] == "prompt":
@@ -148,6 +150,14 @@ class RuleService:
         if run is None or folded(action) not in map(folded, run.steps[step_id - 1]["continue_on"]):
             return None
         return self.doors().by_steps(run.steps[step_id:])
+
+    def _log(
+        self, kind: type[Record], rule_name: str | None, status: str | None, limit: int
+    ) -> list[Record]:
+        found = self._store.newest(kind, limit, rule_name=_only(rule_name), status=_only(status))
+        if rule_name and not found:  # A misspelt name must not pass for a quiet rule.
+            choose("rule", rule_name, [rule.name for rule in self._engine.rules.values()])
+        return found
 
     def _why_bundle_unlocks(self, bundle: Json) -> str | None:
         old = self._engine.named(bundle["name"])

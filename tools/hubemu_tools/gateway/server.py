@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import uvicorn
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from hubemu.private_file import write_private
 
@@ -19,8 +20,32 @@ from .voice_client import ACCESS_FILE, VoiceAccess
 from .web import App
 
 MOST_CONNECTIONS = 256
+REQUEST_SECONDS = 10.0
 
 _STOP_PATIENCE_SECONDS = 6
+
+
+class _ImpatientHttp(H11Protocol):
+    """Uvicorn waits for ever for a request, so clients that vanish would use up the connections."""
+
+    _timer: asyncio.TimerHandle
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        self._timer = self.loop.call_later(REQUEST_SECONDS, self._drop_if_unfinished)
+        super().connection_made(transport)
+
+    def on_response_complete(self) -> None:
+        self._timer.cancel()
+        self._timer = self.loop.call_later(REQUEST_SECONDS, self._drop_if_unfinished)
+        super().on_response_complete()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._timer.cancel()
+        super().connection_lost(exc)
+
+    def _drop_if_unfinished(self) -> None:
+        if self.cycle is None or self.cycle.more_body or self.cycle.response_complete:
+            self.transport.close()
 
 
 def reachable_host(listener: socket.socket) -> str:
@@ -41,6 +66,7 @@ def serving(
     app = App(gateway, keyring, access.token)
     config = uvicorn.Config(
         app,
+        http=_ImpatientHttp,
         lifespan="off",
         ws="none",
         log_config=None,
@@ -61,9 +87,9 @@ def serving(
 
     def drive_rules() -> None:
         while not server.should_exit:
-            gateway.engine.has_news.clear()
             gateway.engine.tick()
             gateway.engine.has_news.wait(gateway.settings.poll_interval)
+            gateway.engine.has_news.clear()
 
     def start(work: Callable[[], None]) -> threading.Thread:
         def watched() -> None:

@@ -134,7 +134,8 @@ def _error(
     request = {}
     with suppress(ProtocolError):
         request = parse_request(body)
-    reply = reply_to(request, error={"code": status, "message": str(error)})
+    data = {"data": {"missing": error.missing}} if isinstance(error, Denied) else {}
+    reply = reply_to(request, error={"code": status, "message": str(error)} | data)
     if status == 401:
         headers = {"WWW-Authenticate": "Bearer"} | (headers or {})
     return Response(reply, status, headers, "application/json")

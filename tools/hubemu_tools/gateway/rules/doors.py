@@ -4,11 +4,15 @@ from collections.abc import Iterable
 from typing import Any
 
 from ...adapter.jsonrpc import Json
-from ..home import Inventory
+from ..home import PRESENCE, Inventory
 from ..storage.records import Rule, Run
 from .bundle import tests_in, write_of
 
 _LOCKING = {"command": "set", "capability": "lock", "key": "locked", "value": True}
+
+
+def is_locking(write: Any) -> bool:
+    return bool(write == _LOCKING) and write["value"] is True
 
 
 class Doors:
@@ -32,13 +36,13 @@ class Doors:
         while unlocking:
             if id(bundle := unlocking.pop()) not in visited:
                 visited.add(id(bundle))
-                for device_id in self._ids(tests_in(bundle), "device"):
+                for device_id in self._watched_ids(list(tests_in(bundle))):
                     self._watchers.setdefault(device_id, bundle["name"])
                     unlocking += operators.pop(device_id, ())
 
     def by_write(self, device: Json | None, write: Any) -> str | None:
         """Of all that a lock can be told, only locking is taken to be harmless."""
-        if isinstance(write, dict) and write == _LOCKING and write["value"] is True:
+        if is_locking(write):
             return self._by_rule(device)
         if isinstance(write, dict) and str(write.get("capability")).strip().lower() == "lock":
             return "This unlocks a door."
@@ -62,6 +66,11 @@ class Doors:
             return None
         rule = self._watchers[device["deviceId"]]
         return f"The rule {rule!r} watches {device['name']}, and can unlock a door."
+
+    def _watched_ids(self, tests: list[Json]) -> set[str]:
+        rooms = (self.inventory.in_room(test["room"]) for test in tests if "room" in test)
+        sensors = (each for room in rooms for each in room if PRESENCE in each["capabilities"])
+        return self._ids(tests, "device") | {each["deviceId"] for each in sensors}
 
     def _ids(self, parts: Iterable[Json], key: str) -> set[str]:
         devices = (self.inventory.find(part[key]) for part in parts if key in part)

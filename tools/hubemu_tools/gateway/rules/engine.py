@@ -62,10 +62,7 @@ class Engine:
             self._notice_outage()
             for firing in self._triggers.fired(changes):
                 self._start(firing, firing.rule.may_unlock)
-            now = self._clock.now()
-            due = [run for run in self.active_runs.values() if run.wake_at <= now]
-        for run in due:
-            self._runner.advance(run)
+        self._runner.advance()
 
     def doors(self) -> Doors:
         with self.lock:
@@ -142,6 +139,9 @@ class Engine:
 
     def _follow_rules(self) -> None:
         self._triggers.follow(self.rules.values())
+        for run in list(self.active_runs.values()):
+            if run.rule_id not in self.rules or not self.rules[run.rule_id].bundle["enabled"]:
+                self._runner.end(run, "cancelled", "The rule is switched off, or gone.")
         # These may have steps that no rule has any more.
         self._doors, self._old_runs = None, list(self.active_runs.values())
 
@@ -151,7 +151,7 @@ class Engine:
         if obstacle := self._obstacle(firing, bool(earlier)):
             status, reason = obstacle
             self._journal.event(rule.name, status, f"{firing.cause}. {reason}")
-            if status == "blocked" and now - self._warned_at.get(rule.id, 0) >= 60:
+            if status == "blocked" and abs(now - self._warned_at.get(rule.id, 0)) >= 60:
                 self._warned_at[rule.id] = now
                 message = f"{rule.name} did not run. {reason}"
                 self._journal.signal("gateway", "warning", message, rule_name=rule.name)

@@ -13,23 +13,24 @@ from hubemu.errors import HubError, ToolError
 from ...adapter.jsonrpc import Json
 from ...adapter.relay import NotDelivered
 from ...adapter.translator import UnknownSchema
-from ...lan_client import NotSent, OutcomeUnknown
+from ...lan_client import NotSent
 from ..audit import AuditLog
 from ..home import Home
 from ..household_clock import HouseholdClock
-from ..hub_line import HubLine
+from ..hub_line import NO_ANSWER, HubLine
 from ..permissions import UNLOCK, Denied
 from ..storage.records import ACTIVE, Run
 from ..storage.store import Store
 from .bundle import write_of
 from .conditions import first_unmet
-from .doors import Doors
+from .doors import Doors, is_locking
 from .journal import Journal
 from .parts import TIMEOUT, type_of
 from .triggers import LATE_SECONDS
 
 RETRY_SECONDS = 30
 
+_RETRY_PAUSE_SECONDS = 1
 # A refused action does nothing, and these refusals pass.
 _PASSING_REFUSALS = ("busy", "wrong_epoch", "effect_expired")
 
@@ -58,6 +59,7 @@ class Runner:
         self._doors = doors
         self._on_action = on_action
         self._journal = Journal(store, clock)
+        self._hub_is_silent = False
         with store.transaction():
             for run in self.active.values():
                 run.is_late |= clock.now() - run.wake_at > LATE_SECONDS
@@ -83,8 +85,24 @@ class Runner:
         if not goes_on:
             self.end(run, "stopped", f"The answer was {answer}.")
 
-    def advance(self, run: Run) -> None:
-        """Until the run ends or must wait."""
+    def advance(self) -> None:
+        """Each run, until it ends or must wait. A silent hub is waited for only once."""
+        with self._lock, self._store.transaction():
+            due = [run for run in self.active.values() if self._is_due(run)]
+        self._hub_is_silent = self._home.is_silent
+        for run in due:
+            self._advance(run)
+
+    def _is_due(self, run: Run) -> bool:
+        longest = _RETRY_PAUSE_SECONDS
+        if run.status != "running":
+            longest = run.steps[len(run.done)]["wait" if run.status == "waiting" else TIMEOUT]
+        now = self._clock.now()
+        if run.wake_at > now + longest:  # The clock has been set back.
+            self._pause(run, run.status, longest)
+        return run.wake_at <= now
+
+    def _advance(self, run: Run) -> None:
         while True:
             with self._lock, self._store.transaction():
                 step = self._run_to_action(run)
@@ -135,6 +153,7 @@ class Runner:
             self._send(run, step)
         except HubError as error:
             failure = error
+            self._hub_is_silent |= isinstance(error, NO_ANSWER)
         with self._lock, self._store.transaction():
             if failure is None:
                 self._end_action(run, "admitted")
@@ -142,7 +161,7 @@ class Runner:
                 self._end_action(run, "uncertain", "The hub's answer was lost.")
             elif run.id in self.active and _may_pass(failure) and self._has_time(run):
                 run.in_flight = None
-                self._pause(run, "running", 1)
+                self._pause(run, "running", _RETRY_PAUSE_SECONDS)
             else:
                 self._end_action(run, "failed", str(failure))
         return failure is None
@@ -151,6 +170,8 @@ class Runner:
         device, write = self._home.inventory.find(step["act"]), write_of(step)
         if device is None:
             raise HubError(f"The hub has no single device {step['act']!r}.")
+        if self._hub_is_silent:
+            raise NotSent("The hub does not answer, so it was not sent.")
         action = {"deviceId": device["deviceId"], "write": write}
 
         def write_intent(tool: str, schema: Json | None, arguments: Any) -> None:
@@ -175,12 +196,14 @@ class Runner:
         why = self._doors().by_write(device, write)
         if why and not run.may_unlock:
             return f"{why} Whoever imported or triggered the rule lacked {UNLOCK}."
-        return f"{why} The run is too late for that." if why and run.is_late else None
+        if why and run.is_late and not is_locking(write):
+            return f"{why} The run is too late for that."
+        return None
 
     def _has_time(self, run: Run) -> bool:
         if run.first_try_at is None:
             run.first_try_at = self._clock.now()
-        return self._clock.now() - run.first_try_at < RETRY_SECONDS
+        return 0 <= self._clock.now() - run.first_try_at < RETRY_SECONDS
 
     def _end_action(self, run: Run, status: str, problem: str | None = None) -> None:
         details = {"effect_id": run.in_flight} if run.in_flight else {}
@@ -216,4 +239,4 @@ def _may_have_acted(error: HubError) -> bool:
 def _may_pass(error: HubError) -> bool:
     if isinstance(error, ToolError):
         return error.code in _PASSING_REFUSALS
-    return isinstance(error, NotSent | NotDelivered | OutcomeUnknown)
+    return isinstance(error, NO_ANSWER)

@@ -21,7 +21,6 @@ from .schedule import next_due
 LATE_SECONDS = 300
 
 _CAUSE_SECONDS = 60
-_LONGEST_GAP_SECONDS = 32 * 86400
 
 
 class Firing(NamedTuple):
@@ -47,6 +46,7 @@ class Triggers:
         self._triggers: dict[WatchKey, tuple[Rule, Json]] = {}
         self._deeds: dict[str, _Deed] = {}
         self._look_at = 0.0
+        self._last_asked_at = math.inf
         self._seen: object = None
 
     def follow(self, rules: Iterable[Rule]) -> None:
@@ -68,6 +68,9 @@ class Triggers:
 
     def fired(self, changes: list[Change]) -> Iterator[Firing]:
         now, seen = self._clock.now(), (self._home.inventory, self._home.is_in_touch())
+        if now < self._last_asked_at:
+            self._bring_forward(now)
+        self._last_asked_at = now
         if not changes and now < self._look_at and seen == self._seen:
             return
         self._seen, self._look_at = seen, math.inf
@@ -89,6 +92,20 @@ class Triggers:
             if watch.due_at is not None and watch.due_at > now:
                 self._look_at = min(self._look_at, watch.due_at)
 
+    def _bring_forward(self, now: float) -> None:
+        """The clock may have been set back. A small correction must not repeat a time."""
+        timezone, self._look_at = self._clock.timezone, 0.0
+        for key, watch in self._watches.items():
+            trigger = self._triggers[key][1]
+            if "device" in trigger:
+                due_at = latest = now + trigger.get("for", 0)
+            else:
+                due_at = next_due(trigger, now, timezone)
+                latest = next_due(trigger, due_at, timezone)
+            if watch.due_at is not None and watch.due_at > latest:
+                watch.due_at = due_at
+                self._store.save_watch(key, watch)
+
     def _by_reading(
         self, rule: Rule, trigger: Json, watch: Watch, device: Json, depth: int
     ) -> Iterator[Firing]:
@@ -107,11 +124,10 @@ class Triggers:
 
     def _by_time(self, rule: Rule, trigger: Json, watch: Watch, now: float) -> Iterator[Firing]:
         due_at, timezone = watch.due_at, self._clock.timezone
-        # Only a clock that was set wrong leaves a time that far ahead.
-        if due_at is not None and now < due_at < now + _LONGEST_GAP_SECONDS:
+        if due_at is not None and now < due_at:
             return
         watch.due_at = next_due(trigger, now, timezone)
-        if due_at is not None and due_at <= now:
+        if due_at is not None:
             is_missed = next_due(trigger, now - LATE_SECONDS, timezone) > now
             cause = f"At {trigger['at']}" if "at" in trigger else f"Every {trigger['every']} s"
             yield Firing(rule, cause, is_missed=is_missed)
