@@ -368,3 +368,38 @@ def test_a_hub_that_only_refuses_the_poll_still_gets_actions(rig):
     rig.through = lambda line, exchange: exchange(line.replace(b"alyt.events", b"alyt.none"))
     rig.trigger(rule_id)
     assert ("warning" in rig.call("get_rooms"), rig.commands("Plug")) == (True, 1)
+
+
+SWITCHED_ON = {"device": "Switch", "field": "switch.power", "is": True}
+
+
+@pytest.mark.parametrize(
+    ("options", "unlocks"), [({}, 0), ({"for": 10}, 0), ({"if_already": True}, 1)]
+)
+def test_a_change_while_the_gateway_was_stopped_unlocks_only_if_asked(rig, options, unlocks):
+    rig.add(UNLOCK, power("Plug", True), when=[SWITCHED_ON | options])
+    rig.close()
+    rig.hub.device("Switch").set("switch", power=True)
+    rig.restart(down_for=3600)
+    rig.run()
+    rig.run(10)
+    assert (rig.commands("Door"), rig.commands("Plug")) == (unlocks, 1)
+
+    rig.set("Switch", "switch", power=False)
+    rig.set("Switch", "switch", power=True)
+    rig.run(10)
+    assert rig.commands("Door") == unlocks + 1
+
+
+@pytest.mark.parametrize(("gap", "unlocks"), [(20, 1), (400, 0)])
+def test_a_change_while_the_hub_was_silent_unlocks_only_after_a_short_gap(rig, gap, unlocks):
+    def silence(line, exchange):
+        raise HubError("The hub is away.")
+
+    rig.add(UNLOCK, power("Plug", True), when=[SWITCHED_ON])
+    answering, rig.through = rig.through, silence
+    rig.set("Switch", "switch", power=True)
+    rig.run(gap)
+    rig.through = answering
+    rig.run()
+    assert (rig.commands("Door"), rig.commands("Plug")) == (unlocks, 1)

@@ -166,6 +166,7 @@ class Engine:
             room_name=firing.room_name,
             steps=rule.bundle["steps"],
             may_unlock=may_unlock,
+            is_late=firing.is_late,
             depth=firing.depth,
             started_at=now,
             wake_at=now,

@@ -29,6 +29,7 @@ class Firing(NamedTuple):
     room_name: str | None = None
     depth: int = 0  # How many runs, one setting off the next, have led to this.
     is_missed: bool = False
+    is_late: bool = False  # What set it off may have happened long ago.
 
 
 class _Deed(NamedTuple):
@@ -44,6 +45,7 @@ class Triggers:
         self._clock = clock
         self._watches = store.watches()
         self._triggers: dict[WatchKey, tuple[Rule, Json]] = {}
+        self._unseen_since = dict.fromkeys(self._watches, -math.inf)
         self._deeds: dict[str, _Deed] = {}
         self._look_at = 0.0
         self._last_asked_at = math.inf
@@ -59,6 +61,7 @@ class Triggers:
         }
         for key in self._watches.keys() - self._triggers.keys():
             del self._watches[key]
+            self._unseen_since.pop(key, None)
             self._store.delete_watch(key)
         self._look_at = 0.0
 
@@ -84,7 +87,7 @@ class Triggers:
             elif device := self._home.inventory.find(trigger["device"]):
                 place = (device["deviceId"], trigger["field"])
                 if trigger["field"] != PRESS:
-                    yield from self._by_reading(rule, trigger, watch, device, depths.get(place, 0))
+                    yield from self._by_reading(key, device, depths.get(place, 0))
                 elif (*place, trigger["is"]) in presses:
                     yield Firing(rule, reading_text(trigger, trigger["is"]), device.get("roomName"))
             if astuple(watch) != before:
@@ -106,13 +109,16 @@ class Triggers:
                 watch.due_at = due_at
                 self._store.save_watch(key, watch)
 
-    def _by_reading(
-        self, rule: Rule, trigger: Json, watch: Watch, device: Json, depth: int
-    ) -> Iterator[Firing]:
+    def _by_reading(self, key: WatchKey, device: Json, depth: int) -> Iterator[Firing]:
+        (rule, trigger), watch, now = self._triggers[key], self._watches[key], self._clock.now()
         value = self._home.known_value(device, trigger["field"])
         if value is None:
+            self._unseen_since.setdefault(key, now)
             return
-        now, passing = self._clock.now(), passes(trigger, value)
+        passing = passes(trigger, value)
+        # A pass that began during a long gap stays late for as long as it lasts.
+        if not passing or now - self._unseen_since.get(key, now) <= LATE_SECONDS:
+            self._unseen_since.pop(key, None)
         if not passing:
             watch.due_at = None
         elif watch.passing is False or (watch.passing is None and trigger["if_already"]):
@@ -120,7 +126,9 @@ class Triggers:
         watch.passing = passing
         if watch.due_at is not None and watch.due_at <= now:
             watch.due_at = None
-            yield Firing(rule, reading_text(trigger, value), device.get("roomName"), watch.depth)
+            is_late = key in self._unseen_since and not trigger["if_already"]
+            cause = reading_text(trigger, value)
+            yield Firing(rule, cause, device.get("roomName"), watch.depth, is_late=is_late)
 
     def _by_time(self, rule: Rule, trigger: Json, watch: Watch, now: float) -> Iterator[Firing]:
         due_at, timezone = watch.due_at, self._clock.timezone
