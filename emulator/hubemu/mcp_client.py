@@ -15,6 +15,7 @@ INITIALIZED = b'{"jsonrpc":"2.0","method":"notifications/initialized"}'
 
 _CLIENT_INFO = {"name": "hubemu", "version": __version__}
 _MAX_PAGES = 100
+_decode = msgspec.json.Decoder().decode
 
 Result = dict[str, Any]
 
@@ -64,7 +65,7 @@ class McpClient:
             raise HubError(f"The arguments are not JSON: {error}") from None
         answer = self._exchange(encoded)
         try:
-            reply = msgspec.json.decode(answer)
+            reply = _decode(answer)
             if "error" in reply:
                 raise ProtocolError(reply["error"]["code"], reply["error"]["message"])
             return dict(reply["result"])

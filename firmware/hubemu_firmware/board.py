@@ -62,6 +62,9 @@ if TYPE_CHECKING:
         def dumps(self, value: object) -> bytes:
             """Compact UTF-8."""
 
+        def verbatim(self, text: bytes) -> Span:
+            """What `dumps` gave, as a value that it copies instead of writing it again."""
+
     class Storage(Protocol):
         """Survives reboots. Keys have at most 15 characters."""
 

@@ -151,10 +151,11 @@ class Dispatcher:
         except Refusal as refusal:
             body, refused = refusal.body, True
         self._app.epoch.stamp(body)
-        content = [{"type": "text", "text": self._json.dumps(body).decode()}]
+        encoded = self._json.dumps(body)
+        content = [{"type": "text", "text": encoded.decode()}]
         if refused:
             return {"content": content, "isError": True}
-        return {"content": content, "structuredContent": body}
+        return {"content": content, "structuredContent": self._json.verbatim(encoded)}
 
     def _run(self, tool: "Tool", span: "Span | None") -> "Plain":
         heap = self._app.board.heap

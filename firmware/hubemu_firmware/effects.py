@@ -40,8 +40,9 @@ class Epoch:
         return self._name
 
     def stamp(self, result: "Plain") -> None:
-        result["epoch"] = self.current()
-        result["nowMonotonicMs"] = self._board.now_ms() % _WRAP_MS
+        now = self._board.now_ms()
+        result["epoch"] = self._name if 0 <= now - self._start_ms < _WRAP_MS else self.current()
+        result["nowMonotonicMs"] = now % _WRAP_MS
 
     def expiry_ms(self, name: str, counter: int) -> int:
         """When an effect ID made at `counter` dies, on the 64-bit clock. It must be alive now."""

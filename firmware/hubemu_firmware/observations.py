@@ -97,17 +97,18 @@ class Observations:
         now = self._board.now_ms()
         rows = []
         for observation in self.of(device):
-            field = observation.field
-            if field.internal or (field.momentary and observation.value is None):
+            field, value = observation.field, observation.value
+            if field.internal or (value is None and field.momentary):
                 continue
             row: Plain = {
                 "capability": observation.capability.name,
                 "key": field.key,
                 "freshness": observation.freshness,
+                "value": value,
+                "ageMs": now - observation.reported_ms,
             }
-            if observation.value is not None:
-                row["value"] = observation.value
-                row["ageMs"] = now - observation.reported_ms
+            if value is None:
+                del row["value"], row["ageMs"]
             if field.unit:
                 row["unit"] = field.unit
             rows.append(row)

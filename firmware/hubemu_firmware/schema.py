@@ -70,19 +70,18 @@ def check(schema: "Plain", value: "Any", where: str) -> "Any":
         for option in schema["anyOf"]:
             if type(value) in _PYTHON_TYPES[option["type"]]:
                 return check(option, value, where)
-        raise _invalid(schema, where)
-    if type(value) not in _PYTHON_TYPES[kind]:
-        raise _invalid(schema, where)
-    if kind == "object":
-        return _check_members(schema, value, where)
-    if (
-        ("enum" in schema and value not in schema["enum"])
-        or ("minimum" in schema and not schema["minimum"] <= value <= schema["maximum"])
-        or ("minItems" in schema and not schema["minItems"] <= len(value) <= schema["maxItems"])
-        or (kind == "integer" and value != int(value))
-    ):
-        raise _invalid(schema, where)
-    return int(value) if kind == "integer" else value
+    elif type(value) in _PYTHON_TYPES[kind] and ("enum" not in schema or value in schema["enum"]):
+        if kind == "string":
+            return value
+        if kind == "object":
+            return _check_members(schema, value, where)
+        if not (
+            ("minimum" in schema and not schema["minimum"] <= value <= schema["maximum"])
+            or ("minItems" in schema and not schema["minItems"] <= len(value) <= schema["maxItems"])
+            or (kind == "integer" and value != int(value))
+        ):
+            return int(value) if kind == "integer" else value
+    raise _invalid(schema, where)
 
 
 def _check_members(schema: "Plain", value: "Plain", where: str) -> "Plain":

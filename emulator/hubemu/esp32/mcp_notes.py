@@ -11,6 +11,8 @@ _LONGEST_REQUEST = 3072
 _LONGEST_REPLY_KEPT = 1024  # A refusal is shorter, and no more of a reply is shown.
 _SHOWN_ARGUMENTS = ("write", "operation", "cluster", "element")  # Never `tlv`: it may hold a PIN.
 
+_decode = msgspec.json.Decoder().decode
+
 
 def note_exchange(clock: Clock, request: bytes, reply: bytes) -> None:
     # `in` first tries the bytes as a number, which costs more than the search.
@@ -27,9 +29,9 @@ def note_exchange(clock: Clock, request: bytes, reply: bytes) -> None:
 
 def _attempts(now: int, request: bytes, reply: bytes) -> list[Attempt]:
     try:
-        result = msgspec.json.decode(reply)["result"]
-        body = result.get("structuredContent") or msgspec.json.decode(result["content"][0]["text"])
-        arguments = msgspec.json.decode(request)["params"]["arguments"]
+        result = _decode(reply)["result"]
+        body = result.get("structuredContent") or _decode(result["content"][0]["text"])
+        arguments = _decode(request)["params"]["arguments"]
         actions = arguments.get("actions", [arguments])
         answers = body.get("results") or [body] * len(actions)
         return [

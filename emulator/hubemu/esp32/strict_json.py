@@ -23,6 +23,7 @@ class StrictJson:
     def __init__(self) -> None:
         self.loads: Callable[..., Any] = _decode
         self.dumps: Callable[..., bytes] = msgspec.json.encode
+        self.verbatim: Callable[..., msgspec.Raw] = msgspec.Raw
 
     def picker(self, shape: Shape, max_depth: int) -> Callable[[bytes], dict[str, Any] | None]:
         if repr(shape) not in _decoders:

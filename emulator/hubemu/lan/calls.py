@@ -6,8 +6,9 @@ from functools import lru_cache
 from hubemu.lan.messages import CALL, REPLY
 from hubemu.lan.protobuf import read_varint, varint
 
-_SIZE = rb"[\x80-\xff]{0,2}[\x00-\x7f]"
-_USUAL_CALL = re.compile(rb"\x0d....\x12%b\x22%b" % (_SIZE, _SIZE), re.DOTALL).match
+_VARINT = rb"[\x80-\xff]{0,2}[\x00-\x7f]"
+_size = lru_cache(maxsize=256)(varint)
+_USUAL_CALL = re.compile(rb"\x0d....\x12%b\x22%b" % (_VARINT, _VARINT), re.DOTALL).match
 
 
 def service_key(name: str) -> int:
@@ -53,7 +54,7 @@ def _read_call_head(head: bytes) -> tuple[int | None, int]:
 
 
 def encode_reply(call_id: int, data: bytes) -> bytes:
-    return b"\x08%b\x10\x01\x22%b%b" % (varint(call_id), varint(len(data)), data)
+    return b"\x08%b\x10\x01\x22%b%b" % (varint(call_id), _size(len(data)), data)
 
 
 def decode_reply(body: bytes) -> tuple[int, bytes, str | None]:

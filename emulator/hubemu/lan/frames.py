@@ -54,11 +54,11 @@ class FrameReader:
             raise BadIndicator(indicator)
         if size > limit:
             raise FrameTooLong(f"a frame has {size} bytes, over the limit of {limit}")
-        if self.buffered < 3 + size:
+        if (left := self.buffered - 3 - size) < 0:
             return None
-        self.buffered -= 3 + size
-        self._at += 3 + size
-        return self._data[self._at - size : self._at]
+        self.buffered = left
+        end = self._at = self._at + 3 + size
+        return self._data[end - size : end]
 
 
 class Channel:

@@ -15,7 +15,7 @@ Fields = dict[str, Any]
 
 
 class Layout:
-    __slots__ = ("counted", "fixed", "names", "shortest", "tail", "values")
+    __slots__ = ("counted", "fixed", "names", "shortest", "size", "tail", "values")
 
     def __init__(self, text: str) -> None:
         fields = [field.split(":") for field in text.removesuffix("?").split()]
@@ -26,10 +26,11 @@ class Layout:
         self.names = [name for name, _ in fields]
         self.values = _getter(self.names)
         self.fixed = struct.Struct("<" + "".join(code for _, code in fields))
-        self.shortest = self.fixed.size + self.counted
+        self.size = self.fixed.size
+        self.shortest = self.size + self.counted
         if text.endswith("?"):
             # All but the last field, or the low byte of an only one.
-            self.shortest = max(1, self.fixed.size - struct.calcsize("<" + fields[-1][1]))
+            self.shortest = max(1, self.size - struct.calcsize("<" + fields[-1][1]))
 
     def encode(self, fields: Mapping[str, Any]) -> bytes:
         data = self.fixed.pack(*self.values(fields))
@@ -39,7 +40,7 @@ class Layout:
         return data + bytes((len(tail),)) + tail if self.counted else data + tail
 
     def decode(self, data: bytes, offset: int = 0) -> Fields:
-        end = offset + self.fixed.size
+        end = offset + self.size
         if len(data) < end + self.counted or (self.counted and len(data) <= end + data[end]):
             if self.counted or len(data) < offset + self.shortest:
                 raise Malformed("truncated EZSP frame")
@@ -50,7 +51,7 @@ class Layout:
         return fields
 
     def blank(self) -> Fields:
-        return self.decode(bytes(self.fixed.size + self.counted))
+        return self.decode(bytes(self.size + self.counted))
 
 
 def _getter(names: list[str]) -> Callable[[Mapping[str, Any]], Sequence[Any]]:

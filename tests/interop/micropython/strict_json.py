@@ -33,6 +33,9 @@ class StrictJson:
 
         return pick
 
+    def verbatim(self, text):
+        return memoryview(text)
+
     def _pick(self, span, shape):
         if shape == SPAN:
             return span
@@ -218,6 +221,8 @@ def _write(value, put):
         put(b"null" if value is None else b"true" if value else b"false")
     elif type(value) is int:
         put(str(value))
+    elif type(value) is memoryview:
+        put(value)
     elif type(value) is float:
         put(_float_text(value))
     elif type(value) is str:
