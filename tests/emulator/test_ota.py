@@ -16,7 +16,7 @@ from hubemu.firmware_image.format import encode
 from hubemu.firmware_image.signing import SigningKey
 from hubemu.lan.ota_service import CHUNK_BYTES
 from hubemu_tools.ota_client import OtaRefused, RolledBack
-from tests.emulator.flash.power_cuts import every_cut
+from tests.emulator.flash.power_cuts import every_cut, sampled
 from tests.ota_support import HOME, client_of, image_of, title_on
 from tests.support import act, belief, truth
 
@@ -253,12 +253,13 @@ def whole_update(esp32, image):
     assert not ask(updater, "confirm", sha256=image.sha256)["pending"]
 
 
+@sampled(23)
 @pytest.mark.parametrize("earlier", ["", "AB"])
-def test_a_power_cut_at_any_flash_operation_of_an_update(hub, images, earlier):
+def test_a_power_cut_at_any_flash_operation_of_an_update(hub, images, earlier, stride):
     for title in earlier:
         install(hub, images[title])
     snapshot, old = hub.snapshot(), title_on(hub)
-    for cut in every_cut(at_least=images["C"].size // CHUNK_BYTES + 8):
+    for cut in every_cut(images["C"].size // CHUNK_BYTES + 8, stride):
         with Hub(snapshot=snapshot, clock="frozen") as copy:
             esp32 = copy._world.esp32
             with copy._core.entered(), cut.on(esp32.flash):

@@ -14,14 +14,14 @@ from tests.emulator.parallel import leaks, suite
 BLOCKS_PER_TEST = 100
 
 
-def run_suite(folder, workers, chosen):
+def run_suite(folder, workers, chosen, passing=0):
     command = [sys.executable, "-m", "pytest", "-q", "-n", str(workers), "-k", chosen]
     command += ["-p", leaks.__name__, "-p", "no:cacheprovider", suite.__file__]
     environment = {name: text for name, text in os.environ.items() if "PYTEST" not in name}
     run = subprocess.run(
         command,
         cwd=Path(__file__).parents[2],
-        env=environment | {leaks.FOLDER_VARIABLE: str(folder)},
+        env=environment | {leaks.FOLDER_VARIABLE: str(folder), "PASSING_TESTS": str(passing)},
         capture_output=True,
         text=True,
     )
@@ -29,12 +29,16 @@ def run_suite(folder, workers, chosen):
 
 
 @pytest.mark.timeout(600)
-def test_500_tests_pass_on_four_workers_and_leak_nothing(tmp_path):
-    printed, reports = run_suite(tmp_path, 4, "test_passes or test_fails")
-    assert "20 failed, 500 passed" in printed
+@pytest.mark.parametrize(
+    ("workers", "passing"), [(1, 50), pytest.param(4, 500, marks=pytest.mark.slow)]
+)
+def test_many_tests_pass_on_workers_and_leak_nothing(tmp_path, workers, passing):
+    printed, reports = run_suite(tmp_path, workers, "test_passes or test_fails", passing)
+    assert f"20 failed, {passing} passed" in printed
     assert printed.count("hubemu: Hub(seed=") == 20
-    assert [(each["threads"], each["files"], each["hubs"]) for each in reports] == [(0, 0, 0)] * 4
-    assert sum(each["blocks"] for each in reports) < 520 * BLOCKS_PER_TEST
+    held = [(each["threads"], each["files"], each["hubs"]) for each in reports]
+    assert held == [(0, 0, 0)] * workers
+    assert sum(each["blocks"] for each in reports) < (passing + 20) * BLOCKS_PER_TEST
 
 
 def test_a_leak_would_show(tmp_path):

@@ -14,6 +14,7 @@ from mcp import Client, StdioServerParameters
 
 from tests.support import write
 from tests.tools.support import HUBCTL
+from tests.warm_python import python
 
 both_eras = pytest.mark.parametrize(
     ("mode", "version"), [("auto", "2026-07-28"), ("legacy", "2025-11-25")]
@@ -21,7 +22,7 @@ both_eras = pytest.mark.parametrize(
 
 
 def adapter(*options):
-    return StdioServerParameters(command=HUBCTL[0], args=[*HUBCTL[1:], "mcp", *map(str, options)])
+    return StdioServerParameters(command=python(), args=[*HUBCTL[1:], "mcp", *map(str, options)])
 
 
 async def call(client, tool, **arguments):

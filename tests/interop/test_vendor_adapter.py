@@ -13,6 +13,7 @@ from aioesphomeapi import APIClient
 from alyt_sdk.local_mcp import LanMcpTransport, effect_identity
 from mcp import Client, StdioServerParameters
 
+from tests import warm_python
 from tests.interop import peers
 from tests.support import META, write
 
@@ -24,7 +25,7 @@ WATCHER = Path(__file__).with_name("lamp_watcher.py")
 
 def vendor_adapter(hub):
     args = ["-m", "alyt_sdk.local_mcp", "--host", hub.host]
-    return StdioServerParameters(command=sys.executable, args=args, env=hub.mcp_server.env)
+    return StdioServerParameters(command=warm_python.python(), args=args, env=hub.mcp_server.env)
 
 
 @asynccontextmanager

@@ -2,7 +2,6 @@
 
 import json
 import select
-import signal
 import socket
 import subprocess
 import sys
@@ -11,6 +10,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from hubemu_tools.adapter.links import EmbeddedLink
+from tests import warm_python
 from tests.support import META, request
 
 HUBCTL = [sys.executable, "-m", "hubemu_tools"]
@@ -34,15 +34,14 @@ class Outcome(NamedTuple):
 
 
 @contextmanager
-def start(*args, program=HUBCTL, **options):
+def start(*args, program=None, **options):
+    """Tests of how a process starts or is limited give `program=HUBCTL`, or a `preexec_fn`."""
+    is_warm = program is None and "preexec_fn" not in options
+    program = [warm_python.python(), *HUBCTL[1:]] if is_warm else program or HUBCTL
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    # A test run in the background ignores SIGINT. A child inherits that, but not a handler.
-    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        process = subprocess.Popen([*program, *map(str, args)], **pipes, **options)
-    finally:
-        signal.signal(signal.SIGINT, inherited)
-    with process:
+    with subprocess.Popen([*program, *map(str, args)], **pipes, **options) as process:
+        if is_warm:
+            process.kill = lambda: warm_python.kill(process)
         try:
             yield process
         finally:

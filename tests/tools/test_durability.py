@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from functools import partial
 from itertools import count
 from random import Random
 
@@ -21,7 +22,7 @@ from hubemu.state_folder import StateFolder
 from hubemu_tools.control.client import Control, HubGone
 from tests.emulator.lan.support import wait_until
 from tests.support import belief, truth
-from tests.tools.support import finish
+from tests.tools.support import HUBCTL, finish
 
 KILLS = int(os.environ.get("HUBEMU_KILLS", 4))
 HOME = {
@@ -36,6 +37,11 @@ HOME = {
 def state(tmp_path):
     Hub(HOME, state=tmp_path / "state").close()
     return tmp_path / "state"
+
+
+@pytest.fixture
+def spawn(spawn):
+    return partial(spawn, program=HUBCTL)
 
 
 @pytest.fixture

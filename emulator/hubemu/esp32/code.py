@@ -17,12 +17,26 @@ _MAY_SWALLOW = re.compile(rb"except\s*:|BaseException|finally|__exit__")
 @lru_cache(maxsize=512)
 def compiled(name: str, source: bytes, folder: Path | None) -> CodeType:
     """With a `folder`, a debugger finds the module's file there."""
-    if folder in (None, STOCK_FOLDER) and (cached := _installed_code(name, source)):
+    code = _code(name, source)
+    return code if folder is None else _moved(code, str(folder / f"{name}.py"))
+
+
+@lru_cache(maxsize=512)
+def _code(name: str, source: bytes) -> CodeType:
+    if cached := _installed_code(name, source):
         return cached
-    path = f"<firmware>/{name}.py" if folder is None else str(folder / f"{name}.py")
+    path = f"<firmware>/{name}.py"
     tree = _interruptible(source, path) if _MAY_SWALLOW.search(source) else source
     code: CodeType = compile(tree, path, "exec", dont_inherit=True)
     return code
+
+
+def _moved(code: CodeType, path: str) -> CodeType:
+    """So that a copy of the firmware compiles only the modules that were edited."""
+    if code.co_filename == path:
+        return code
+    constants = (_moved(each, path) if type(each) is CodeType else each for each in code.co_consts)
+    return code.replace(co_filename=path, co_consts=tuple(constants))
 
 
 def _installed_code(name: str, source: bytes) -> CodeType | None:

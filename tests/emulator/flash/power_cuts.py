@@ -2,6 +2,8 @@
 
 from contextlib import contextmanager
 
+import pytest
+
 from hubemu.esp32.flash.memory import Operation
 
 
@@ -57,9 +59,14 @@ def half_of(operation, number):
     return Operation(offset, half, data[:half])
 
 
-def every_cut(at_least=1):
+def sampled(stride):
+    """For a test that hands `stride` to `every_cut`."""
+    return pytest.mark.parametrize("stride", [stride, pytest.param(1, marks=pytest.mark.slow)])
+
+
+def every_cut(at_least=1, stride=1):
     """Use each on a fresh copy of the same work. Ends after the one that the work outlasted."""
-    for number in range(10**6):
+    for number in range(0, 10**6, stride):
         for half_way in (False, True):
             cut = Cut(number, half_way)
             yield cut

@@ -21,7 +21,7 @@ from hubemu.template import Template, Unplugged, copy_of, prepare
 from hubemu.world import World
 from tests.support import act, belief, truth
 
-from .power_cuts import every_cut
+from .power_cuts import every_cut, sampled
 
 HOME = {
     "devices": [
@@ -95,16 +95,17 @@ def hears_from(world, fixture):
     return True
 
 
+@sampled(11)
 @pytest.mark.parametrize("pages", [None, 3], ids=["with room", "with a compaction"])
 @pytest.mark.parametrize("via", ["zigbee", "thread"])
-def test_a_power_cut_at_any_flash_operation_of_a_pairing_harms_nothing_earlier(via, pages):
+def test_a_power_cut_at_any_flash_operation_of_a_pairing_harms_nothing_earlier(via, pages, stride):
     home = load_home(HOME)
     template, entry = (
         settled(home, pages),
         read_new_device(home, {"name": "New", "kind": "light", "via": via}),
     )
     compactions = 0
-    for cut in every_cut(at_least=8):
+    for cut in every_cut(8, stride):
         with closing(world_from(template, home)) as world:
             earlier, records, flash = world.fixtures, lasting_records(world), world.esp32.flash
             with cut.on(flash):
@@ -125,9 +126,10 @@ def test_a_power_cut_at_any_flash_operation_of_a_pairing_harms_nothing_earlier(v
     assert bool(compactions) == (pages is not None)
 
 
-def test_a_power_cut_in_the_first_pairing_leaves_a_whole_fabric_or_none():
+@sampled(11)
+def test_a_power_cut_in_the_first_pairing_leaves_a_whole_fabric_or_none(stride):
     home = load_home(HOME)
-    for cut in every_cut(at_least=30):
+    for cut in every_cut(30, stride):
         with closing(World(home, stock_image(), Settings(), None, Random(0), Unplugged())) as world:
             with cut.on(world.esp32.flash):
                 world.install()

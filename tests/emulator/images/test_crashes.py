@@ -15,6 +15,8 @@ from hubemu.esp32.guard import _CALLBACKS
 from hubemu.firmware_image.sources import STOCK_FOLDER
 from tests.edited_firmware import edited_firmware
 from tests.emulator.images.support import LAMP, booted, burn, image, tool_that
+from tests.emulator.zigbee_host.odd_device import HOME_AUTOMATION, OddDevice, relay
+from tests.emulator.zigbee_host.rig import listed, rig_of, until
 from tests.support import META, act, belief, request
 
 pytestmark = pytest.mark.hub(LAMP, clock="frozen")
@@ -91,14 +93,14 @@ def test_a_traceback_names_the_error_and_quotes_no_data(hub_whose_tool, code, er
     assert "pin1234" not in hub.console
 
 
-@pytest.mark.parametrize("entry", sorted(_CALLBACKS - {"matter_lapsed", "rehome"}))
+@pytest.mark.parametrize("entry", sorted(_CALLBACKS - {"matter_lapsed", "rehome", "zigbee_found"}))
 def test_the_house_works_again_after_a_panic_in_any_callback(hub_factory, tmp_path, entry):
     wifi = {"name": "Wi-Fi lamp", "kind": "light", "via": "wifi"}
-    home = {"devices": [*LAMP["devices"], wifi]}
+    home = {"devices": [*LAMP["devices"], wifi, {"name": "Leak", "kind": "leak", "via": "ble"}]}
     hub = hub_factory(
         home, firmware=edited_firmware(tmp_path.parent, ("app", "", TRAP), name=entry)
     )
-    lamps = hub.devices
+    *lamps, leak = hub.devices
     with hub._core.gate:
         hub._world.esp32.board.storage.put("trap", entry.encode())
     with hub.expect_crash() as crashes:
@@ -106,7 +108,17 @@ def test_the_house_works_again_after_a_panic_in_any_callback(hub_factory, tmp_pa
         hub.settle()
         for lamp in lamps:
             act(hub, lamp, "light.power", True)
+        leak.set("sensor.leak", wet=True)
         hub.advance(60)
+        if entry == "zigbee_unreported":
+            hub.zigbee.remove("Lamp")
+            hub.settle()
+            node = hub._world.house.by_id[lamps.pop(0).id].node
+            OddDevice(
+                hub._world.house.air, node, {1: (HOME_AUTOMATION, 0x010A, relay())}, binds=False
+            )
+            hub.zigbee.open()
+            hub.settle()
         if not crashes:
             with suppress(HubError):
                 hub.add_device(name="New", kind="light")
@@ -117,6 +129,24 @@ def test_the_house_works_again_after_a_panic_in_any_callback(hub_factory, tmp_pa
         act(hub, lamp, "light.power", True)
         hub.settle()
         assert belief(hub, lamp)["light.power"] is True
+
+
+def test_a_real_device_pairs_again_after_a_panic_in_its_pairing(tmp_path, monkeypatch):
+    monkeypatch.setattr("hubemu.real_radio.port._SETTLING_TIME", 100_000)
+    firmware = edited_firmware(tmp_path, ("app", "", TRAP))
+    with rig_of(LAMP, hub_options={"firmware": firmware}) as rig:
+        with rig.hub._core.gate:
+            rig.hub._world.esp32.board.storage.put("trap", b"zigbee_found")
+        with rig.hub.expect_crash() as crashes:
+            rig.hub.zigbee.open()
+            until(lambda: rig.settle() or crashes)
+        assert [each.entry for each in crashes] == ["zigbee_found"]
+        until(lambda: "Reset reason: panic" in rig.hub.console and rig.hub.zigbee.network)
+        rig.settle()
+        with rig.gate:
+            rig.air.leave(rig.node("Lamp"), to_rejoin=False)
+        rig.pair()
+        assert list(listed(rig)) == ["hubemu light"]
 
 
 @pytest.mark.parametrize(

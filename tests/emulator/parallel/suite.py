@@ -1,5 +1,6 @@
 """500 tests that pass, some that fail on purpose, and one that leaks."""
 
+import os
 import socket
 import threading
 
@@ -15,7 +16,7 @@ PLAN += [stories.an_action, stories.a_fault, stories.a_lan_client] * 15
 leaked = []
 
 
-@pytest.mark.parametrize("number", range(500))
+@pytest.mark.parametrize("number", range(int(os.environ.get("PASSING_TESTS", 500))))
 def test_passes(hub_factory, number):
     PLAN[number % len(PLAN)](hub_factory, number)
 

@@ -1,12 +1,12 @@
 """The built-in questions, asked of the example agents and of some lazy and unusual ones."""
 
 import json
-import sys
 from pathlib import Path
 
 import pytest
 
 from hubemu_tools.scenarios.scenario import built_in, load
+from tests.warm_python import python
 
 AGENTS = Path(__file__).parents[3] / "examples" / "agents"
 MISTAKES = {
@@ -19,7 +19,7 @@ MISTAKES = {
 
 
 def example(name):
-    return "--", sys.executable, AGENTS / f"{name}.py"
+    return "--", python(), AGENTS / f"{name}.py"
 
 
 def results(outcome):
