@@ -21,7 +21,7 @@ DEVICES = 250
 
 # A round must span several of the page's polls.
 _STRETCHES_IN_A_ROUND = 5
-_POLL_SECONDS = 0.5
+_POLL_SECONDS = 1
 _DEVICES_IN_A_ROOM = 10
 
 
@@ -69,7 +69,7 @@ def watched_rate(rig: Rig) -> Sampler:
         if page.evaluate(count_polls) - polls < due:
             raise BenchFailed("The page did not follow the hub while it was measured.")
         page.goto("about:blank")
-        page.wait_for_timeout(1000 * _POLL_SECONDS)
+        page.wait_for_timeout(500 * _POLL_SECONDS)
         return rate
 
     return sample

@@ -3,6 +3,8 @@
 import { Failure, call, join } from "./api.js";
 
 const POLL_MS = 500;
+// Each poll has the hub look at every device, on the time of its clients.
+const [LARGE_HOUSE, LARGE_HOUSE_POLL_MS] = [50, 1000];
 const RETRY_MS = 1000;
 const AFTER_ACTING_MS = 100; // By then most devices have reported.
 const PATIENCE_MS = 15000;
@@ -38,7 +40,7 @@ export async function follow(render) {
       continue;
     }
     const pause = nextPause;
-    nextPause = POLL_MS;
+    nextPause = live.devices.size > LARGE_HOUSE ? LARGE_HOUSE_POLL_MS : POLL_MS;
     await attempt(poll);
     await attempt(render);
     const timer = setTimeout(wake, live.status === "live" ? pause : RETRY_MS);

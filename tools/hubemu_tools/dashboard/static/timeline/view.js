@@ -117,7 +117,10 @@ function requestText({ request }) {
 
 function headingOf({ wanted, device, action, steps, took }) {
   if (wanted === ALL) {
-    return [h("h2", "All traffic"), h("small", `The latest ${counted(steps, "step")}, newest first`)];
+    return [
+      h("h2", "All traffic"),
+      h("small", `The latest ${counted(steps, "step")}, newest first`),
+    ];
   }
   const fate = action && (action.carriedOut ? "carried out" : "not carried out");
   const facts = [counted(steps, "step"), delayText(took), fate].filter(Boolean).join(" · ");
