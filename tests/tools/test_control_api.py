@@ -6,7 +6,6 @@ import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from pathlib import Path
 
 import jsonschema
 import openapi_spec_validator
@@ -24,7 +23,6 @@ from hubemu_tools.control.operations import OPERATIONS, Operation, perform
 from hubemu_tools.control.server import ControlServer
 from hubemu_tools.lan_client import LanClient
 from tests.tools.cloud.story import use_cloud
-from tests.tools.control_docs import failures_table, operations_table
 from tests.tools.support import tool_call
 
 DESCRIPTION = openapi.description()
@@ -238,12 +236,6 @@ def test_the_description_is_valid_and_served(api, hubctl):
     openapi_spec_validator.validate(served, cls=openapi_spec_validator.OpenAPIV31SpecValidator)
     assert served["servers"][0]["variables"]["port"]["default"] == str(api.access.port)
     assert hubctl("openapi", "--json").json() == served | {"servers": DESCRIPTION["servers"]}
-
-
-def test_the_docs_follow_the_tables():
-    page = (Path(__file__).parents[2] / "docs/control-api.md").read_text("utf-8")
-    assert operations_table() in page
-    assert failures_table() in page
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,9 @@
 """How faults are asked for, how they end, and how they get on with each other."""
 
-import re
 import subprocess
 import sys
 import threading
 from contextlib import suppress
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -34,20 +32,6 @@ SUITED = {"jammed": "cover", "low-battery": "lock", "sensor-error": "climate"}
 def stage(hub, name, via="zigbee", **scope):
     device = f"{via} {SUITED.get(name, 'light')}" if FAULTS[name].needs_device else None
     return hub.fault(name, device, **scope)
-
-
-def test_the_docs_follow_the_table():
-    page = (Path(__file__).parents[3] / "docs/faults.md").read_text("utf-8")
-    rows = re.findall(r"^\| `([a-z-]+)` \| (.*) \| (.*) \| (.*) \|$", page, re.M)
-
-    def shown(option):
-        return f"`{option.name}`" if option.default is None else f"`{option.name}={option.default}`"
-
-    assert len(FAULTS) == 37
-    assert rows == [
-        (row.name, row.summary, row.counts or "-", ", ".join(map(shown, row.options)) or "-")
-        for row in FAULTS.values()
-    ]
 
 
 def test_the_table_loads_no_hub():

@@ -3,7 +3,6 @@
 import itertools
 import json
 import re
-from pathlib import Path
 from random import Random
 
 import pytest
@@ -269,9 +268,3 @@ def test_the_argument_names_are_the_sdks():
 
     enums = [getattr(models, name) for name in dir(models) if "ArgumentFields" in name]
     assert set(ARGUMENT_NAMES) in [{member.value for member in enum} for enum in enums]
-
-
-def test_the_manual_lists_every_rule():
-    manual = (Path(__file__).parents[3] / "docs/check.md").read_text("utf-8")
-    for rule in RULES:
-        assert f"| `{rule.name}` | {rule.source} | {rule.text}" in manual

@@ -26,7 +26,7 @@ def scan(seconds: float | None, as_json: bool) -> None:
 @ble.command()
 @click.argument("address")
 @click.argument("name")
-@click.option("--room")
+@click.option("--room", help="The room that it is in.")
 @click.option("--seconds", type=float, help="How long to wait for it. Default: 60.")
 @options.state_option
 @options.json_option

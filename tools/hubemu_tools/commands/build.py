@@ -17,7 +17,14 @@ _DEFAULT_OUTPUT = "firmware.bin"
 
 @click.command()
 @click.argument("folder", metavar="[DIR]", required=False)
-@click.option("-o", "--output", metavar="FILE", default=_DEFAULT_OUTPUT, show_default=True)
+@click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    default=_DEFAULT_OUTPUT,
+    show_default=True,
+    help="Where the image goes.",
+)
 @click.option(
     "--init", is_flag=True, help="Build nothing: copy the stock firmware to DIR, to edit."
 )

@@ -18,7 +18,7 @@ from ..output import report
 @click.argument("file")
 @click.option("--pick", metavar="DEVICE", help="Only this device of the file, by name or number.")
 @click.option("--name", help="The device's name. Default: its label or its product's name.")
-@click.option("--room")
+@click.option("--room", help="The room that the devices are in.")
 @click.option("-o", "--output", metavar="PATH", help="Write a clone file, which can be shared.")
 @click.option("--add", is_flag=True, help="Bring the devices into the running hub's house.")
 @options.control_options

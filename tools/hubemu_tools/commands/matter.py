@@ -17,7 +17,7 @@ def matter() -> None:
 @matter.command()
 @click.argument("code", nargs=-1, required=True)
 @click.option("--name", help="What the hub calls it. Default: what the device calls itself.")
-@click.option("--room")
+@click.option("--room", help="The room that it is in.")
 @options.state_option
 @options.json_option
 def pair(code: tuple[str, ...], name: str | None, room: str | None, as_json: bool) -> None:

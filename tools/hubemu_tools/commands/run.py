@@ -87,7 +87,11 @@ _FLEET_KEY_NOTICE = f"{KEY_VARIABLE} is not used, since each hub has a key of it
     help="The Zigbee channel, if the board is blank. Default: a quiet one.",
 )
 @click.option("--firmware", metavar="IMAGE|DIR", help="Put this firmware in flash, and boot it.")
-@click.option("--serial", metavar="tcp://[HOST]:PORT", help="Also offer the serial port on TCP.")
+@click.option(
+    "--serial",
+    metavar="tcp://[HOST]:PORT",
+    help="Also offer the serial port on TCP, with no authentication. Default HOST: 127.0.0.1.",
+)
 @plugin_option
 @options.seed_option
 @options.clock_option
@@ -98,8 +102,8 @@ _FLEET_KEY_NOTICE = f"{KEY_VARIABLE} is not used, since each hub has a key of it
 )
 @click.option("--boot-ms", type=int, help="Where the 32-bit millisecond counter starts.")
 @click.option("--ledger-size", type=int, help="How many live effect IDs the hub can hold.")
-@click.option("--internal-bytes", type=int, help="The size of the internal heap.")
-@click.option("--psram-bytes", type=int, help="The size of the PSRAM heap.")
+@click.option("--internal-bytes", type=int, help="The size of the internal heap, in bytes.")
+@click.option("--psram-bytes", type=int, help="The size of the PSRAM heap, in bytes.")
 @click.option(
     "--flash-size",
     "--flash-bytes",
@@ -108,7 +112,11 @@ _FLEET_KEY_NOTICE = f"{KEY_VARIABLE} is not used, since each hub has a key of it
     metavar="SIZE",
     help="The size of the flash: 4MB, 8MB, 16MB (the default) or 32MB.",
 )
-@click.option("--ezsp-version", type=int, help="The EZSP version that the radio speaks.")
+@click.option(
+    "--ezsp-version",
+    type=int,
+    help="The EZSP version that the radio speaks: 13 (the default), 14, or 16 to 19.",
+)
 @click.option("--exit-with-stdin", is_flag=True, help="Stop when standard input closes.")
 @options.json_option
 def run(

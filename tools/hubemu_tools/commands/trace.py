@@ -22,7 +22,7 @@ _POLL_SECONDS = 0.1
 @click.option("--seconds", type=options.SECONDS, help="Follow for this long, in real time.")
 @click.option("--effect", metavar="ID", help="Only what this effect set off. Its end will do.")
 @click.option("--device", help="Only what concerns this device.")
-@click.option("--layer", type=click.Choice(LAYERS, case_sensitive=False))
+@click.option("--layer", type=click.Choice(LAYERS, case_sensitive=False), help="Only this layer.")
 @click.option("--since", type=click.IntRange(0), default=0, help="Only after this entry's number.")
 @click.option("--last", "-n", type=click.IntRange(0), help="Begin with only this many entries.")
 @click.option("--output", "-o", metavar="FILE", help="Write JSON Lines there, and print nothing.")

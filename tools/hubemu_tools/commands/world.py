@@ -65,7 +65,7 @@ def wait(device: str, assignments: tuple[str, ...], timeout: float | None, as_js
 @world.command()
 @click.argument("name")
 @click.argument("kind", required=False)
-@click.option("--room")
+@click.option("--room", help="The room that it is in.")
 @click.option("--via", help="zigbee, wifi, thread or ble.")
 @click.option("--matter-type", metavar="TYPE", help="A Matter device type, in place of KIND.")
 @click.option("--model", help="A product from `hubctl catalogue`, in place of KIND.")

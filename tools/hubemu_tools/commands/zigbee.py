@@ -27,7 +27,13 @@ def zigbee() -> None:
 
 
 @zigbee.command("permit-join")
-@click.option("--seconds", type=click.IntRange(1, 254), default=60, show_default=True)
+@click.option(
+    "--seconds",
+    type=click.IntRange(1, 254),
+    default=60,
+    show_default=True,
+    help="How long it stays open.",
+)
 @click.option("--count", type=click.IntRange(1), help="Stop once this many have been paired.")
 @options.state_option
 @options.json_option
@@ -63,7 +69,7 @@ def permit_join(seconds: int, count: int | None, as_json: bool) -> None:
 @zigbee.command()
 @click.argument("device")
 @click.argument("name", required=False)
-@click.option("--room")
+@click.option("--room", help="The room that it is in.")
 @options.state_option
 @options.json_option
 def rename(device: str, name: str | None, room: str | None, as_json: bool) -> None:
