@@ -5,7 +5,7 @@ PEERS := .peers/python/ready .peers/node/ready .peers/micropython/ready .peers/c
 	.peers/vitest/ready .peers/esptool/ready .peers/radio/ready .peers/catalogue/ready \
 	.peers/newest/ready .peers/gateway/ready
 
-.PHONY: run test interop lint bench soak fuzz clean
+.PHONY: run test interop lint bench soak fuzz docs clean
 
 run: $(READY)
 	$(BIN)/hubctl run $(ARGS)
@@ -33,6 +33,9 @@ soak: $(READY)
 fuzz: $(READY)
 	$(BIN)/pip install --quiet atheris coverage
 	$(BIN)/python -m tests.fuzz $(ARGS)
+
+docs: $(READY)
+	$(BIN)/python -m tests.references
 
 clean:
 	rm -rf .venv .peers
