@@ -38,6 +38,7 @@ class Jobs:
         self._removals: dict[str, Removal] = {}
         self._errands: list[Errand] = []
         self._timers: Timers | None = None
+        self._home: tuple[str, str] | None = None
 
     @property
     def is_busy(self) -> bool:
@@ -46,6 +47,10 @@ class Jobs:
     def look(self) -> None:
         for errand in list(self._errands):
             errand.look(self._core.world)
+        # A restore may have put the hub in another home, which must not see this one's jobs.
+        home = self._core.world.home
+        if self._home != (home.tenant, home.property):
+            self._home, self._setups, self._removals = (home.tenant, home.property), {}, {}
 
     def setups(self, roster: Roster) -> list[Setup]:
         """Oldest first. A node that no job has paired gets one, so that it can be removed."""

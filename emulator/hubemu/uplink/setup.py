@@ -76,7 +76,8 @@ class Setup:
 
     def failure(self, phase: str) -> tuple[int | None, str | None]:
         """The number and the hub's words."""
-        errand = self.cleanup if phase == "CLEANUP_STUCK" else self.pairing
+        # A restart can come between the cancel and its cleanup.
+        errand = self.cleanup if phase == "CLEANUP_STUCK" and self.cleanup else self.pairing
         if phase not in ("FAILED", "UNKNOWN", "CLEANUP_STUCK") or not errand or not errand.result:
             return None, None
         number = NOT_REMOVED if errand is self.cleanup else _STAGES[errand.stage][1]

@@ -1,5 +1,6 @@
 """The hub as its cloud sees it. Results are plain data, and times are as `Hub.now` gives them."""
 
+import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -30,6 +31,8 @@ class Uplink:
         self._faults = faults
         self._save = save
         self._jobs = Jobs(core)
+        with core.gate:
+            self._began = time.time() - core.seconds(core.world.clock.now)
 
     def is_cut_off(self) -> bool:
         """Whether a request to the cloud fails. Each is a hit of the fault."""
@@ -48,6 +51,7 @@ class Uplink:
                 "firmware": None if running is None else running.image.title,
                 "rehomed": any(each.name == "rehomed" for each in self._faults.active()),
                 "now": self._core.seconds(world.clock.now),
+                "began": self._began,
             }
 
     def contract(self, legacy: bool) -> Plain:
@@ -70,11 +74,22 @@ class Uplink:
             return [{"id": key, "name": name} for key, name in self._rooms(roster).items()]
 
     def devices(self) -> list[Plain]:
+        """In short. `records` has the rest."""
+        with self._visit() as roster:
+            return [
+                {"deviceId": each.device_id, "name": each.name, "protocol": each.protocol}
+                for each in roster.devices
+            ]
+
+    def records(self, device_ids: Collection[str]) -> list[Plain]:
+        """Of those that this home has."""
+        wanted = set(device_ids)
         with self._visit() as roster:
             return [
                 msgspec.to_builtins(each)
                 | {"network": roster.network(each.address) if each.protocol == "matter" else None}
                 for each in roster.devices
+                if each.device_id in wanted
             ]
 
     def readings(self, device_ids: Collection[str]) -> dict[str, list[Plain]]:

@@ -43,3 +43,5 @@ def test_jobs_end_and_tell_the_truth(steps):
         for job in jobs:
             assert not job["active"]
             assert job["commissioned"] == (job["phase"] in ("READY", "CLEANUP_STUCK"))
+            has_failed = job["phase"] in ("FAILED", "UNKNOWN", "CLEANUP_STUCK")
+            assert (job["error"] is not None) == has_failed

@@ -2,6 +2,7 @@ import asyncio
 import json
 import socket
 from contextlib import closing
+from datetime import UTC, datetime
 from types import SimpleNamespace
 from uuid import uuid4
 
@@ -42,8 +43,11 @@ def test_it_serves_beside_a_hub_that_is_run_again(hubctl, spawn, sdk_for, tmp_pa
         assert [sdk.status("hub_matter_jobs") for _ in range(2)] == [503, 200]
 
     assert sdk.status("hub_matter_jobs") == 503
+    assert sdk_for(cloud, "a stranger's").status("hub_matter_jobs") == 401
+    run_again_at = datetime.now(UTC)
     with Hub(state=state, clock="frozen") as hub, serving(hub, state):
         assert sdk("hub_matter_device", endpoint_id=endpoint).phase == "READY"
+        assert sdk("devices.devices_get", id=cloud.hub_id).last_seen > run_again_at
         outcome = finish(server)
         assert (outcome.status, outcome.out, outcome.err) == (0, "", "")
         assert cloud.token not in ready

@@ -1,7 +1,7 @@
 """Commissioning jobs and removals, judged by what becomes of the device."""
 
 from itertools import groupby
-from uuid import UUID
+from uuid import UUID, uuid4
 
 import pytest
 
@@ -167,6 +167,29 @@ def test_a_restore_does_not_give_a_job_the_device_of_another(hub, sdk):
     hub.settle()
     assert sdk.job(undone).node_id == sdk.job(later).node_id
     assert (sdk.job(undone).phase, sdk.job(later).phase) == ("REMOVED", "READY")
+
+
+def test_a_restore_into_another_home_takes_no_job_along(hub, hub_factory, cloud, sdk, sdk_for):
+    job = sdk("hub_matter_device", endpoint_id=hub.device("Front door").id)
+    removal = sdk.remove(job)
+    hub.restore(hub_factory({"tenant": str(uuid4()), "devices": []}).snapshot())
+    assert sdk.status("hub_matter_jobs") == 403
+    theirs = sdk_for(cloud)
+    assert theirs("hub_matter_jobs").items == []
+    assert theirs.status("hub_matter_removal_get", job_id=removal.id) == 404
+
+
+def test_a_reboot_between_a_cancel_and_its_cleanup_has_its_number(hub, sdk):
+    lamp = unbox(hub)
+    job = sdk.start(lamp.setup_code)
+    run_to(hub, job, "INTERVIEWING")
+    sdk("hub_matter_cancel", job_id=job.id)
+    hub.reboot()
+    hub.settle()
+    assert (sdk.job(job).phase, sdk.job(job).error, fabrics(lamp)) == ("CLEANUP_STUCK", 5, 1)
+    sdk("hub_matter_cancel", job_id=job.id)
+    hub.settle()
+    assert (sdk.job(job).phase, fabrics(lamp)) == ("CANCELLED", 0)
 
 
 def test_a_removal_that_the_device_never_hears_keeps_it(hub, sdk):

@@ -16,7 +16,8 @@ from alyt_sdk.models import (
 from hubemu.catalogue import catalogue
 from hubemu.firmware_image.sources import STOCK_FOLDER
 from hubemu.matter import model
-from hubemu_tools.cloud import library
+from hubemu_tools.cloud import Cloud, library
+from tests.ota_support import edited
 
 from .support import client_for
 
@@ -64,6 +65,22 @@ def test_the_contract_follows_a_flash(stored_hub, cloud_factory, sdk_for, hubctl
     assert after.source_sha_256 != before.source_sha_256
     with hub.fault("power-cut"):
         assert sdk.status("local_mcp_contract_current") == 503
+
+
+def test_the_contract_follows_an_update_and_its_rollback(stored_hub, hubctl, sdk_for, tmp_path):
+    hub = stored_hub(clock="frozen")
+    with Cloud(hub) as cloud:
+        sdk = sdk_for(cloud)
+
+        def contracts():
+            return [sdk(f"local_mcp_contract_{each}") for each in ("contract", "current")]
+
+        before = contracts()
+        folder = edited(tmp_path, "new", tools='TOOLS[0].description = "Edited."')
+        assert hubctl("ota", folder, "--no-confirm", "--confirm-within", 60).status == 0
+        assert [each.tools[0].description for each in contracts()] == ["Edited."] * 2
+        hub.advance(61)
+        assert contracts() == before
 
 
 def test_the_sdk_parses_every_type_and_cluster(sdk):
@@ -117,20 +134,26 @@ def test_a_device_is_as_the_hub_believes_it(hub, cloud, sdk):
         hub.advance(600)
         assert sdk("devices.devices_get", id=door.id).liveness.state == "offline"
     assert sdk("devices.devices_get", id=cloud.hub_id).status == "ONLINE"
+    assert sdk.status("endpoints_get", endpoint_id=cloud.hub_id) == 404
     with hub.fault("power-cut"):
         assert [each.status for each in sdk("devices.devices_list").items] == ["OFFLINE"] * 13
     with hub.fault("rehomed"):
         assert sdk("devices.devices_list").items == sdk("hub_matter_hubs").items == []
-        assert sdk.status("hub_matter_jobs") == 404
+        assert sdk.status("hub_matter_jobs") == sdk.status("devices.devices_get", id=door.id) == 404
 
 
-def test_a_device_of_another_home_is_not_shown(hub, sdk):
-    elsewhere = {"property": "00000000-0000-4000-8000-000000000001", "room": "Their shed"}
+@pytest.mark.parametrize("other", ["tenant", "property"])
+def test_a_device_of_another_home_is_not_shown(hub, sdk, other):
+    before = [each.things for each in sdk("integrations_list").items]
+    elsewhere = {other: "00000000-0000-4000-8000-000000000001", "room": "Their shed"}
     theirs = hub.add_device(name="Theirs", kind="plug", via="wifi", **elsewhere)
     assert sdk.status("devices.devices_get", id=theirs.id) == 404
     assert sdk.status("hub_matter_profile", endpoint_id=theirs.id) == 404
-    assert b"Their" not in sdk.detailed("rooms.rooms_list").content
-    assert b"Their" not in sdk.detailed("hub_matter_jobs").content
+    assert sdk.status("hub_matter_device", endpoint_id=theirs.id) == 404
+    assert sdk.status("endpoints_get", endpoint_id=theirs.id) == 404
+    assert [each.things for each in sdk("integrations_list").items] == before
+    for name in ("rooms.rooms_list", "devices.devices_list", "hub_matter_jobs"):
+        assert "Their" not in repr(sdk(name).items)
 
 
 def test_the_model_search(sdk):
@@ -152,9 +175,10 @@ def test_the_model_search(sdk):
     assert sdk.status("integrations_supported", revision="older", **zigbee) == 409
 
 
-async def test_an_async_client_and_a_counted_fault(hub, cloud):
+async def test_an_async_client_and_a_counted_fault(hub, cloud, sdk_for):
     home = {"tenant_id": cloud.tenant_id, "property_id": cloud.property_id}
     hub.fault("cloud-offline", count=2)
+    assert sdk_for(cloud, "a stranger's").status("rooms.rooms_list") == 401
     async with client_for(cloud.url, cloud.token) as client:
         answers = [await rooms_list.asyncio_detailed(client=client, **home) for _ in range(3)]
     assert [each.status_code for each in answers] == [503, 503, 200]

@@ -2,7 +2,6 @@
 
 import traceback
 from concurrent.futures import Future
-from datetime import datetime
 from functools import partial
 from typing import Any
 from uuid import UUID
@@ -35,13 +34,10 @@ _CODES = {
 
 
 class App(LoopbackApp):
-    def __init__(
-        self, ask: Ask, secret: bytes, origin: datetime, port: int, stopping: Future[None]
-    ) -> None:
+    def __init__(self, ask: Ask, secret: bytes, port: int, stopping: Future[None]) -> None:
         super().__init__(port, stopping)
         self._ask = ask
         self._secret = secret
-        self._origin = origin
         self._under_way = 0
 
     async def _answer(self, request: Request) -> Response:
@@ -73,10 +69,11 @@ class App(LoopbackApp):
         return _failure(Refusal("unavailable", "The stand-in is shutting down."))
 
     def _serve(self, request: Request, body: bytes) -> Response:
+        # First, so that a stranger neither uses up a staged fault nor learns of the hub.
+        membership = membership_of(self._secret, request.headers.get("authorization", ""))
         home = self._ask("cloud/home", request=True)
         if home["offline"]:
             raise Refusal("cloud_offline", "The cloud is offline. The hub's local MCP goes on.")
-        membership = membership_of(self._secret, request.headers.get("authorization", ""))
         routes = find(request.scope["path"])
         if request.method not in routes:
             refusal = Refusal("wrong_method", f"This path takes {' or '.join(routes)}.")
@@ -91,7 +88,7 @@ class App(LoopbackApp):
             home["rehomed"] or str(asked.hub_device_id) != home["hubId"]
         ):
             raise Refusal("not_found", "This home has no such hub.")
-        result = route.answer(Call(self._ask, home, self._origin), asked, *in_path)
+        result = route.answer(Call(self._ask, home), asked, *in_path)
         return json_response(result, 201 if route.method == "POST" else 200)
 
 

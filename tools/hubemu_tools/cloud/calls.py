@@ -2,7 +2,7 @@
 
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Callable, Iterable
-from datetime import datetime, timedelta
+from datetime import UTC, datetime
 from typing import Annotated, Any, NamedTuple, TypeVar
 from uuid import UUID
 
@@ -43,18 +43,17 @@ class PagedInHome(Paged, kw_only=True):
 
 
 class Call(NamedTuple):
-    """`home` is the result of `cloud/home`, and `origin` the date of the hub's time 0."""
+    """`home` is the result of `cloud/home`."""
 
     ask: Ask
     home: Json
-    origin: datetime
 
     @property
     def place(self) -> Json:
         return {"tenantId": self.home["tenantId"], "propertyId": self.home["propertyId"]}
 
     def date(self, seconds: float) -> str:
-        when = self.origin + timedelta(seconds=seconds)
+        when = datetime.fromtimestamp(self.home["began"] + seconds, UTC)
         return when.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
     def dates(self, created: float = 0, updated: float = 0) -> Json:

@@ -1,7 +1,5 @@
 """Rooms, devices and endpoints."""
 
-from functools import partial
-
 from .calls import Call, Json, Paged, Scoped, page_of
 from .errors import Refusal
 from .things import flags_of, thing
@@ -19,42 +17,48 @@ def rooms(call: Call, asked: Paged) -> Json:
 
 
 def devices(call: Call, asked: Paged) -> Json:
-    return page_of(asked, _with_hub(call), "deviceId", partial(_devices, call))
+    def shown(page: list[Json]) -> list[Json]:
+        return _devices(call, [each["deviceId"] for each in page])
+
+    return page_of(asked, [*_own_record(call), *listing(call)], "deviceId", shown)
 
 
 def device(call: Call, asked: Scoped, device_id: str) -> Json:
-    return _devices(call, [_find(_with_hub(call), device_id)])[0]
+    for found in _devices(call, [device_id]):
+        return found
+    raise _no_such_device()
 
 
 def endpoint(call: Call, asked: Scoped, endpoint_id: str) -> Json:
-    return {"thing": _devices(call, [_find(records(call), endpoint_id)])[0]["thing"]}
+    if endpoint_id == call.home["hubId"]:
+        raise _no_such_device()
+    return {"thing": device(call, asked, endpoint_id)["thing"]}
 
 
-def records(call: Call) -> list[Json]:
+def listing(call: Call) -> list[Json]:
     return [] if call.home["rehomed"] else call.ask("cloud/devices")["devices"]
 
 
-def _with_hub(call: Call) -> list[Json]:
+def _own_record(call: Call) -> list[Json]:
+    hub = {"deviceId": call.home["hubId"], "name": call.home["name"], "protocol": None}
+    hub |= {"roomId": None, "capabilities": {}, "intervalMs": 0}
+    return [] if call.home["rehomed"] else [hub]
+
+
+def _no_such_device() -> Refusal:
+    return Refusal("not_found", "This home has no such device.")
+
+
+def _devices(call: Call, ids: list[str]) -> list[Json]:
+    """Those that this home has, in the same order."""
     if call.home["rehomed"]:
         return []
-    hub = {"deviceId": call.home["hubId"], "name": call.home["name"], "protocol": None}
-    return [hub | {"roomId": None, "capabilities": {}, "intervalMs": 0}, *records(call)]
-
-
-def _find(among: list[Json], device_id: str) -> Json:
-    for record in among:
-        if record["deviceId"] == device_id:
-            return record
-    raise Refusal("not_found", "This home has no such device.")
-
-
-def _devices(call: Call, page: list[Json]) -> list[Json]:
-    ids = [each["deviceId"] for each in page if each["protocol"]]
     told = call.ask("cloud/readings", deviceIds=ids)
+    records = {each["deviceId"]: each for each in (*_own_record(call), *told["devices"])}
     common = call.place | call.dates() | {"firmwareChannel": "STABLE", "features": []}
     common |= dict.fromkeys(("currentUnitId", "deletedAt", "settings", "currentUnit", "reported"))
     found = []
-    for record in page:
+    for record in (records[each] for each in ids if each in records):
         shown = thing(call, record, told["fields"].get(record["deviceId"]), told["capabilities"])
         own = _as_device(call, record, shown) if record["protocol"] else _as_hub(call, shown)
         liveness = shown["liveness"]

@@ -13,7 +13,7 @@ from hubemu.catalogue.words import squeezed
 
 from .calls import Call, Json, Paged, Scoped, cursor_at, position_in
 from .errors import Refusal
-from .home import records
+from .home import listing
 from .things import categories_of
 
 _KINDS = ("zigbee", "matter")
@@ -59,7 +59,7 @@ class Search(Paged, kw_only=True):
 
 
 def integrations(call: Call, asked: Scoped) -> Json:
-    things = Counter(each["protocol"] for each in records(call))
+    things = Counter(each["protocol"] for each in listing(call))
     is_up = call.home["firmware"] is not None
     common = call.place | call.dates() | {"clientId": None, "transport": "local"}
     common |= {"status": "connected" if is_up else "offline"}

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
-from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
@@ -27,7 +26,7 @@ class Cloud(LoopbackServer):
     def __init__(self, hub: "Hub | Ask", port: int = 0) -> None:
         self._ask = hub if callable(hub) else _in_process(hub)
         self._secret = os.urandom(32)
-        self._origin = datetime.now(UTC) - timedelta(seconds=self._ask("cloud/home")["now"])
+        self._ask("cloud/home")  # Without a hub, it fails here and not at each request.
         self.token = mint(self._secret)
         super().__init__("cloud", port)
         self.url = url_of(self.port)
@@ -71,7 +70,7 @@ class Cloud(LoopbackServer):
     def _app(self, stopping: Future[None]) -> "ASGIApp":
         from .app import App
 
-        return App(self._ask, self._secret, self._origin, self.port, stopping)
+        return App(self._ask, self._secret, self.port, stopping)
 
 
 def _in_process(hub: "Hub") -> Ask:

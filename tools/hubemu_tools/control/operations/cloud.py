@@ -24,6 +24,7 @@ class Binding(Result):
     firmware: Annotated[str | None, msgspec.Meta(description="Null while none runs.")]
     rehomed: bool
     now: Time
+    began: Annotated[float, msgspec.Meta(description="The Unix time at which `now` was 0.")]
     offline: Annotated[bool, msgspec.Meta(description="Whether `cloud-offline` hit this request.")]
 
 
@@ -40,6 +41,7 @@ class Records(Result):
 
 
 class Readings(Result):
+    devices: Annotated[list[Json], msgspec.Meta(description="As the hub stores them.")]
     fields: Annotated[dict[str, list[Json]], msgspec.Meta(description="By device, as `alyt.read`.")]
     capabilities: Annotated[list[Json], msgspec.Meta(description="As `hubctl paths` gives them.")]
 
@@ -107,7 +109,9 @@ class CloudReadings(Operation):
     device_ids: list[str]
 
     def run(self, hub: Hub) -> Readings:
-        return Readings(hub.uplink.readings(self.device_ids), hub.uplink.capabilities())
+        records = hub.uplink.records(self.device_ids)
+        fields = hub.uplink.readings([each["deviceId"] for each in records])
+        return Readings(records, fields, hub.uplink.capabilities())
 
 
 class CloudController(Operation):
