@@ -6,7 +6,10 @@ import pytest
 
 from hubemu import Hub, ServedRadio
 from hubemu_tools.control.server import serving
-from tests.tools.test_interrupts import STEPS, sweep
+from hubemu_tools.gateway.first_setup import write_first_setup
+from hubemu_tools.gateway.gateway import DATABASE, open_store
+from hubemu_tools.gateway.voice_client import ACCESS_FILE
+from tests.tools.test_interrupts import RUN, STEPS, sweep
 
 pytestmark = [pytest.mark.interop, pytest.mark.timeout(60 + 10 * STEPS)]
 
@@ -31,12 +34,43 @@ def test_commands_on_their_own(command, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "command", ["watch --seconds 0.2", "monitor --seconds 0.2", "mcp", "check", "devices"]
+    "command",
+    [
+        "watch --seconds 0.2",
+        "monitor --seconds 0.2",
+        "mcp",
+        "check",
+        "devices",
+        "cloud --exit-with-stdin",
+        "dashboard --no-browser",
+    ],
 )
 def test_clients_of_a_hub(command, tmp_path):
     with Hub(state=tmp_path / "state") as hub, serving(hub, tmp_path / "state"):
         assert hub.serial_port.name
         sweep(command.split(), tmp_path, 2 * STEPS)
+    assert not (tmp_path / "state/cloud.json").exists()
+
+
+def test_a_gateway(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("CC_MCP_API_KEY", "k" * 64)
+    write_first_setup(tmp_path / "config")
+    with Hub(state=tmp_path / "state"):
+        sweep(["gateway", "--listen", "0", "--exit-with-stdin"], tmp_path, 2 * STEPS)
+    data = tmp_path / "config/gateway-data"
+    assert not (data / ACCESS_FILE).exists()
+    with open_store(data):
+        assert (data / DATABASE).exists()
+
+
+def test_a_hub_on_a_radio(tmp_path):
+    with ServedRadio() as radio:
+        Hub(state=tmp_path / "state", radio=radio.port, radio_channel=15).close()
+        network = dict(radio._world.mg24.nvm["network"])
+        sweep([*RUN.split(), "--radio", radio.port], tmp_path, 2 * STEPS)
+        Hub(state=tmp_path / "state", radio=radio.port).close()
+        assert radio._world.mg24.nvm["network"]["network_key"] == network["network_key"]
 
 
 @pytest.mark.parametrize("command", ["probe", "bridge --quiet --exit-with-stdin"])

@@ -21,6 +21,7 @@ from hubemu.lan.mdns import SERVICE_TYPE, Advertisement, own_addresses
 from hubemu_tools.discovery import discover
 from tests.emulator.lan.support import FakeBackend, wait_until
 from tests.interop import peers
+from tests.tools.support import finish, start
 
 pytestmark = pytest.mark.interop
 
@@ -28,6 +29,7 @@ HUB = {"lan": "10.1.0.1", "other": "10.2.0.1"}
 OBSERVER = {"lan": "10.1.0.2", "other": "10.2.0.2"}
 SCRIPT = [sys.executable, "-m", "tests.interop.test_lan_mdns"]
 BROWSE_SECONDS = 1.5
+FLEET_SIZE = 3
 
 
 @pytest.fixture(scope="module")
@@ -90,6 +92,16 @@ def test_close_withdraws_the_record_and_ends_the_thread(seen):
     assert seen["threads"] == 1
 
 
+def test_each_hub_of_a_fleet_is_announced_until_it_stops(seen):
+    def places(hubs):
+        return sorted((hub["name"], hub["host"], hub["port"]) for hub in hubs)
+
+    assert len(seen["fleet"]) == FLEET_SIZE
+    assert places(seen["fleet, discovered"]) == places(seen["fleet"])
+    assert seen["fleet, exit"] == [0, "", ""]
+    assert seen["fleet, browser"] == ["Added"] * FLEET_SIZE + ["Removed"] * FLEET_SIZE
+
+
 def test_failures(seen):
     assert "only loopback" in seen["no network"]
     assert "10.9.9.9 is not one" in seen["foreign address"]
@@ -145,6 +157,13 @@ async def play_hub():
                 seen["loopback, here"] = discover(BROWSE_SECONDS)
         with closing(Advertisement("0.0.0.0", 6053, info)):
             seen["wildcard"] = ask("record")
+        options = "--temp", "--port", 0, "--json", "--exit-with-stdin"
+        with start("run", "--hubs", FLEET_SIZE, "--host", HUB["lan"], *options) as fleet:
+            seen["fleet"] = json.loads(fleet.stdout.readline())["hubs"]
+            ask("start fleet browser")
+            seen["fleet, discovered"] = ask("discover")
+            seen["fleet, exit"] = finish(fleet)
+        seen["fleet, browser"] = ask("stop browser")
     print(json.dumps({**seen, "threads": threading.active_count()}))
 
 
@@ -164,15 +183,16 @@ def play_observer():
             "text": found.decoded_properties,
         }
 
-    def start_browser():
+    def start_browser(hubs=1):
+        changes.clear()
         zeroconf = browsing.enter_context(Zeroconf([OBSERVER["lan"]]))
         handlers = [lambda state_change, **_: changes.append(state_change.name)]
         browsing.enter_context(ServiceBrowser(zeroconf, SERVICE_TYPE, handlers))
-        wait_until(lambda: changes)
+        wait_until(lambda: changes.count("Added") >= hubs)
 
     def stop_browser():
         with browsing:
-            wait_until(lambda: "Removed" in changes)
+            wait_until(lambda: changes.count("Removed") >= changes.count("Added"))
         return [change for change in changes if change != "Updated"]
 
     answers = {
@@ -182,6 +202,7 @@ def play_observer():
         "discover": lambda: discover(BROWSE_SECONDS),
         "discover other": lambda: discover(BROWSE_SECONDS, OBSERVER["other"]),
         "start browser": start_browser,
+        "start fleet browser": lambda: start_browser(FLEET_SIZE),
         "stop browser": stop_browser,
     }
     for question in sys.stdin:

@@ -9,6 +9,10 @@ import pytest
 from hubemu import Hub, HubError
 from hubemu_tools.fleet import Fleet
 from hubemu_tools.lan_client import LanClient
+from tests.emulator.test_provenance import HOME as MIXED_HOME
+from tests.emulator.test_provenance import REAL, quiet_network, secrets, stored  # noqa: F401
+from tests.emulator.zigbee_host.conftest import _own_binding_keys, _short_waits  # noqa: F401
+from tests.emulator.zigbee_host.rig import rig_of
 from tests.tools.support import OTHER_KEY, finish
 
 ANYWHERE = {"host": "127.0.0.1", "port": 0}
@@ -114,6 +118,23 @@ def test_all_start_from_a_snapshot(tmp_path):
         list(fleet.boot())
         lamps = [hub.device("Lamp") for hub in fleet.hubs.values()]
         assert [lamp.state["light"]["power"] for lamp in lamps] == [True, True]
+
+
+@pytest.mark.usefixtures("quiet_network", "_own_binding_keys", "_short_waits")
+def test_the_keys_that_hubs_share_reach_no_real_network_or_radio(tmp_path):
+    def zigbee_key(owner):
+        return owner._world.mg24.nvm["network"]["network_key"]
+
+    with booted(tmp_path / "fleet", 2, home=MIXED_HOME) as fleet:
+        [shared_zigbee] = {zigbee_key(hub) for hub in fleet.hubs.values()}
+    [shared] = {frozenset(secrets(stored(folder)["world"])) for folder in fleet.hubs}
+    keys = [*shared, shared_zigbee]
+    for folder in fleet.hubs:
+        with rig_of(LAMP, seed=1, hub_options={"state": folder}) as rig:
+            keys.append(zigbee_key(rig.radio))
+        Hub(state=folder, **REAL).close()
+        keys += secrets(stored(folder)["world"])
+    assert len(set(keys)) == len(keys) == 3 * (6 + 1)
 
 
 @pytest.mark.parametrize(
