@@ -179,7 +179,10 @@ class Timers:
     def post(
         self, name: str, delay: int, payload: Any, background: bool = False, key: Hashable = None
     ) -> Hashable:
-        """Put something in flight. Any number may share a name, so `cancel` takes the result."""
+        """Put something in flight. Any number may share a name, so `cancel` takes the result.
+
+        Only `set` gives a `key`.
+        """
         clock = self.clock
         clock._serial = serial = clock._serial + 1
         cause = clock.cause
