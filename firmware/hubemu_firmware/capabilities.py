@@ -64,7 +64,7 @@ CAPABILITIES = (
         "Switch",
         (Field("power", _BOOL, zigbee.POWER, matter.SWITCH_POWER),),
         entity="switch",
-        device_types=(0x0002, 0x0009, 0x0051, 0x010A),
+        device_types=(0x0000, 0x0002, 0x0003, 0x0009, 0x0051, 0x010A),
     ),
     Capability(
         "cover",
@@ -99,8 +99,8 @@ CAPABILITIES = (
         "fan",
         "Fan",
         (
-            Field("power", _BOOL, zigbee.POWER, matter.FAN_POWER),
-            Field("speed", _PERCENT, zigbee.LEVEL, matter.FAN_SPEED, "%"),
+            Field("power", _BOOL, zigbee.FAN_POWER, matter.FAN_POWER),
+            Field("speed", _PERCENT, zigbee.FAN_SPEED, matter.FAN_SPEED, "%"),
         ),
         entity="fan",
         cluster=zigbee.FAN_CONTROL,

@@ -2,7 +2,7 @@
 
 from .capabilities import CAPABILITIES
 from .matter_naming import clean_name
-from .zigbee_paths import IAS_ZONE, ZONE_TYPE, ways_of
+from .zigbee_paths import FAN_CONTROL, IAS_ZONE, ZONE_TYPE, ways_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 _MAINS_INTERVAL_MS = 300_000
 _SLEEPY_INTERVAL_MS = 3_600_000
 _BASIC, _MAKER, _MODEL = 0x0000, 0x0004, 0x0005
+_ON_OFF_SWITCH, _LEVEL_OUTPUT = 0x0000, 0x0003
 
 
 def probe() -> "dict[int, list[int]]":
@@ -33,17 +34,19 @@ def describe(sleepy: bool, endpoint: "Plain") -> "Plain":
     ways = {}
     constants = []
     # A ceiling fan's On/Off and Level may be its lamp's, and then they are not also the fan's.
-    driven = []
+    driven: list[object] = []
     for capability in CAPABILITIES:
-        for field in capability.fields if _matches(capability, endpoint) else ():
+        for field in capability.fields if _matches(capability, endpoint, sleepy) else ():
             fitting = [
                 way
                 for way in ways_of(field.zigbee)
-                if _has(way.path, clusters) and way.fits(clusters[way.path.cluster])
+                if _has(way.path, clusters)
+                and way.fits(clusters[way.path.cluster])
+                and way.path.write not in driven
             ]
-            if fitting and fitting[0].path not in driven:
+            if fitting:
                 if fitting[0].path.write is not None:
-                    driven.append(fitting[0].path)
+                    driven.append(fitting[0].path.write)
                 capabilities.setdefault(capability.name, []).append(field.key)
                 if fitting[0].name:
                     ways[field.key] = fitting[0].name
@@ -97,8 +100,12 @@ def _text(value: object) -> str:
     return clean_name(value.split("\0")[0]) if isinstance(value, str) else ""
 
 
-def _matches(capability: "Capability", endpoint: "Plain") -> bool:
+def _matches(capability: "Capability", endpoint: "Plain", sleepy: bool) -> bool:
     clusters = endpoint["clusters"]
+    if capability.name == "switch" and endpoint["type"] in (_ON_OFF_SWITCH, _LEVEL_OUTPUT):
+        # Relays use these types, but so do fans, and buttons that report a press as On/Off.
+        is_button = sleepy and endpoint["type"] == _ON_OFF_SWITCH
+        return not is_button and FAN_CONTROL not in clusters
     return (
         (not capability.device_types or endpoint["type"] in capability.device_types)
         and (capability.cluster is None or capability.cluster in clusters)

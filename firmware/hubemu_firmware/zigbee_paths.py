@@ -38,6 +38,9 @@ _ENHANCED_HUE = 0x4000
 _SATURATION = 0x0001
 _COLOR_CAPABILITIES = 0x400A
 _MOTION_ZONE = 0x000D
+_FAN_MODE, _FAN_SEQUENCE = 0x0000, 0x0001
+_FAN_HIGH = 3
+_ON_OR_AUTO = 4
 
 _BOOL = 0x10
 _MAP8 = 0x18
@@ -129,6 +132,20 @@ def _color_way(name: str, path: ZigbeePath, capability: int) -> Way:
     return Way(name, path, fits, (_COLOR_CAPABILITIES,))
 
 
+def _fan_mode_way(read: "Callable[[int], Any]", mode_for: "Callable[[Any, int], int]") -> Way:
+    """`mode_for` also gets the present mode. A furnace's blower has neither off nor speeds."""
+    write = Store(lambda value, known: (_FAN_MODE, mode_for(value, known.get(_FAN_MODE) or 0)))
+    path = _one(FAN_CONTROL, _FAN_MODE, _ENUM8, read, write)
+    return Way(
+        "mode", path, lambda found: found.get(_FAN_SEQUENCE) != _ON_OR_AUTO, (_FAN_SEQUENCE,)
+    )
+
+
+def _like(path: ZigbeePath) -> ZigbeePath:
+    """The same place, for a field that has other ways besides."""
+    return ZigbeePath(path.cluster, path.attributes, path.decode, path.write)
+
+
 POWER = _one(_ON_OFF, 0x0000, _BOOL, bool, Toggle(on=0x01, off=0x00))
 LEVEL = _one(
     _LEVEL,
@@ -137,6 +154,7 @@ LEVEL = _one(
     convert.percent,
     Invoke(0x04, lambda percent: pack("<BH", convert.level(percent), 0)),
 )
+FAN_POWER, FAN_SPEED = _like(POWER), _like(LEVEL)
 COLOR_TEMPERATURE = _one(
     _COLOR,
     0x0007,
@@ -221,6 +239,18 @@ _WAYS = {
         _color_way("xy", _XY_COLOR, 0x08),
     ),
     COLOR_TEMPERATURE: (_color_way("", COLOR_TEMPERATURE, 0x10),),
+    FAN_POWER: (
+        Way("", FAN_POWER),
+        _fan_mode_way(bool, lambda on, mode: (mode or _FAN_HIGH) if on else 0),
+    ),
+    FAN_SPEED: (
+        Way("", FAN_SPEED),
+        # The modes above high, such as auto, do not tell the speed.
+        _fan_mode_way(
+            lambda mode: mode * 100 // _FAN_HIGH if mode <= _FAN_HIGH else None,
+            lambda percent, _: (percent * _FAN_HIGH + 99) // 100,
+        ),
+    ),
     OCCUPIED: (
         Way("", OCCUPIED),
         Way("zone", ZONE_ALARM, lambda found: found.get(ZONE_TYPE) == _MOTION_ZONE),

@@ -1,6 +1,7 @@
 """Builds the SQLite database. It holds nothing that cannot be built again from the sources."""
 
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterator
 
 import msgspec
@@ -14,9 +15,8 @@ from .words import squeezed, tails
 _SCHEMA = """
 CREATE TABLE summary (stats BLOB);
 CREATE TABLE records (id INTEGER PRIMARY KEY, record BLOB);
-CREATE TABLE models (
-    id INTEGER PRIMARY KEY, name TEXT, brand TEXT, brand_key TEXT, protocols TEXT, capabilities TEXT
-);
+CREATE TABLE models (id INTEGER PRIMARY KEY, name TEXT, brand TEXT, brand_key TEXT, protocols TEXT);
+CREATE TABLE filters (kind TEXT, key TEXT, ids BLOB, PRIMARY KEY (kind, key));
 CREATE TABLE names (key TEXT, rank INTEGER, id INTEGER, PRIMARY KEY (key, rank, id)) WITHOUT ROWID;
 CREATE VIRTUAL TABLE words USING fts5(
     name, other, content='', tokenize='ascii', detail='column', prefix='1'
@@ -39,17 +39,15 @@ def built(zigbee_table: bytes, ledger: Ledger | None) -> sqlite3.Connection:
         database.execute("INSERT INTO summary VALUES (?)", [msgspec.json.encode(stats)])
         for number, model in enumerate(models):
             _insert(database, number, model)
+        database.executemany("INSERT INTO filters VALUES (?, ?, ?)", _filters(models))
         database.execute("INSERT INTO words (words) VALUES ('optimize')")
     return database
 
 
 def _insert(database: sqlite3.Connection, number: int, model: Model) -> None:
-    capabilities = " ".join(model.capabilities)
-    facets = squeezed(model.brand), " ".join(model.protocols), f" {capabilities} "
+    about = model.name, model.brand, squeezed(model.brand), " ".join(model.protocols)
     database.execute("INSERT INTO records VALUES (?, ?)", (number, msgspec.json.encode(model)))
-    database.execute(
-        "INSERT INTO models VALUES (?, ?, ?, ?, ?, ?)", (number, model.name, model.brand, *facets)
-    )
+    database.execute("INSERT INTO models VALUES (?, ?, ?, ?, ?)", (number, *about))
     names = {(squeezed(name), rank, number) for rank, name in _names(model)}
     database.executemany("INSERT INTO names VALUES (?, ?, ?)", (row for row in names if row[0]))
     other = {tail for text in _other_texts(model) for tail in tails(text)}
@@ -57,6 +55,17 @@ def _insert(database: sqlite3.Connection, number: int, model: Model) -> None:
         "INSERT INTO words (rowid, name, other) VALUES (?, ?, ?)",
         (number, " ".join(tails(f"{model.name} {model.description}")), " ".join(other)),
     )
+
+
+def _filters(models: list[Model]) -> list[tuple[str, str, bytes]]:
+    """Each has the numbers of the models that pass it, so that no search scans them all."""
+    passing = defaultdict(list)
+    for number, model in enumerate(models):
+        passing["brand", squeezed(model.brand)].append(number)
+        for kind, keys in (("protocol", model.protocols), ("capability", model.capabilities)):
+            for key in keys:
+                passing[kind, key].append(number)
+    return [(*each, msgspec.json.encode(numbers)) for each, numbers in passing.items()]
 
 
 def _names(model: Model) -> Iterator[tuple[int, str]]:

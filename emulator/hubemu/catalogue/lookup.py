@@ -3,7 +3,7 @@
 import re
 import sqlite3
 from collections.abc import Sequence
-from functools import lru_cache
+from itertools import chain
 from threading import Lock
 from typing import Any, NamedTuple
 
@@ -33,7 +33,6 @@ class Catalogue:
         self._database = database
         self._where = where
         self._lock = Lock()
-        self._allowed = lru_cache(maxsize=16)(self._filtered)
         self.revision = revision
         (self._stats,) = self._column("SELECT stats FROM summary")
 
@@ -64,11 +63,23 @@ class Catalogue:
             raise CatalogueError(f"A search has at most {MAX_TEXT} characters.")
         if offset < 0 or (limit is not None and limit < 0):
             raise CatalogueError("A search's limit and offset cannot be negative.")
-        allowed = self._allowed(_protocol(protocol), brand, capability)
-        numbers = list(
-            filter(allowed.__contains__, self._matches(text) if text.strip() else allowed)
-        )
-        return Page(len(numbers), self._models(numbers[offset:][:limit]))
+        filters = {"brand": squeezed(brand)} if brand else {}
+        if capability:
+            filters["capability"] = choose("capability", capability, self.stats()["capabilities"])
+        if protocol:
+            filters["protocol"] = _protocol(protocol)
+        tiers = self._matches(text) if text.strip() else [range(self.stats()["models"])]
+        found = {*tiers[0], *tiers[-1]}
+        for each in filters.items():
+            listed = self._column("SELECT ids FROM filters WHERE kind = ? AND key = ?", *each)
+            found = found.intersection(msgspec.json.decode(listed[0]) if listed else ())
+        end = len(found) if limit is None else offset + limit
+        ordered: dict[int, None] = {}
+        for number in filter(found.__contains__, chain(*tiers)):
+            if len(ordered) >= end:
+                break
+            ordered[number] = None
+        return Page(len(found), self._models([*ordered][offset:]))
 
     def find(self, name: str, protocol: str | None = None) -> Model:
         """The one model that `name` means. It never guesses between several."""
@@ -76,15 +87,18 @@ class Catalogue:
             raise UnknownModel(f"Unknown model {shown(name)}. No name is that long.")
         ids = _matter_ids(name)
         query = """
-            SELECT rank, id, name FROM names JOIN models USING (id)
+            SELECT rank, id, name, protocols FROM names JOIN models USING (id)
             WHERE key = ? AND instr(protocols, ?) ORDER BY rank, id
         """
         rows = self._rows(query, squeezed(ids or name), _protocol(protocol))
         if not rows:
             what = f"{protocol.title()} model" if protocol else "model"
             raise UnknownModel(f"Unknown {what} {shown(name)}. {self.advice(name, protocol)}")
-        best = [row for row in rows if row[0] == rows[0][0]]
-        best = [row for row in best if spelled(row[2]) == spelled(name)] or best
+        best = _best(rows, name)
+        # Fetching the Matter models must not take a short name away from a model that ships.
+        shipped = _best([row for row in rows if "zigbee" in row[3]], name)
+        if len(shipped) == 1 and best[0][0] > 0:
+            best = shipped
         if len(best) > 1:
             choices = _listed([row[2] for row in best], len(best))
             raise UnknownModel(f"{shown(name)} fits {len(best)} models. Choose from {choices}.")
@@ -100,7 +114,9 @@ class Catalogue:
             text = f"Did you mean {_listed([model.name for model in models], total)}?"
         elif name.strip() and (others := self.search(name, limit=1).models):
             text = f"{others[0].name!r} is a {others[0].protocols[0].title()} model."
-        elif names := self._close_names(name, protocol):
+        elif names := self._with_brand_respelled(name, protocol) or self._close_names(
+            name, protocol
+        ):
             text = f"Did you mean {_listed(names, len(names))}?"
         else:
             text = "Try `hubctl catalogue search` with fewer words."
@@ -108,31 +124,26 @@ class Catalogue:
             text += " For Matter models, run `hubctl catalogue update` first."
         return text
 
-    def _filtered(
-        self, protocol: str, brand: str | None, capability: str | None
-    ) -> dict[int, None]:
-        """The numbers of the models that pass, as a set that keeps their order."""
-        wanted = (
-            capability and f" {choose('capability', capability, self.stats()['capabilities'])} "
-        )
-        query = """
-            SELECT json_group_array(id) FROM models
-            WHERE instr(protocols, ?) AND brand_key = coalesce(?, brand_key)
-                AND instr(capabilities, ?)
-        """
-        brand_key = squeezed(brand) if brand else None
-        return dict.fromkeys(self._numbers(query, protocol, brand_key, wanted or ""))
-
-    def _matches(self, text: str) -> list[int]:
+    def _matches(self, text: str) -> list[Sequence[int]]:
+        """Exact names, matches in the name, and matches anywhere, which include the second."""
         key = squeezed(_matter_ids(text) or text)
         if not key:
-            return []
+            return [()]
         exact = self._column("SELECT id FROM names WHERE key = ? AND rank < 4 ORDER BY rank", key)
         select = "SELECT json_group_array(rowid) FROM words WHERE words MATCH ?"
         query = prefix_query(text)
-        for match in (f"name: ({query})", query):
-            exact += self._numbers(select, match)
-        return list(dict.fromkeys(exact))
+        return [exact, *(self._numbers(select, each) for each in (f"name: ({query})", query))]
+
+    def _with_brand_respelled(self, name: str, protocol: str) -> list[str]:
+        from difflib import get_close_matches
+
+        first, _, rest = name.strip().partition(" ")
+        brands = {squeezed(each) for each in self.brands(protocol)}
+        close = get_close_matches(squeezed(first), sorted(brands), n=1, cutoff=0.8)
+        if not close or close == [squeezed(first)]:
+            return []
+        found = self.search(rest, brand=close[0], protocol=protocol, limit=3)
+        return [model.name for model in found.models]
 
     def _close_names(self, name: str, protocol: str) -> list[str]:
         from difflib import get_close_matches
@@ -165,6 +176,13 @@ class Catalogue:
             raise CatalogueError(
                 f"Cannot read {self._where}: {error}. It is only an index, so delete it."
             ) from None
+
+
+def _best(rows: list[Any], name: str) -> list[Any]:
+    """Those of the first rank. Among brands and models, punctuation may then decide."""
+    best = [row for row in rows if row[0] == rows[0][0]]
+    exact = [row for row in best if row[0] <= 2 and spelled(row[2]).endswith(spelled(name))]
+    return exact or best
 
 
 def _protocol(given: str | None) -> str:

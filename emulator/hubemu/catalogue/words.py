@@ -8,6 +8,7 @@ _PLAIN = str.maketrans("øØłŁđĐı", "oOlLdDi") | {ord(sign): "" for sign in
 _IDEOGRAPHS = r"\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_IDEOGRAPHS}]|[^\W_{_IDEOGRAPHS}]+")
 _SEAM = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=\d)(?=\D)|(?<=\D)(?=\d)")
+_PLURAL = re.compile(r"(?<=[a-z]{2}(?:ch|sh))es$|(?<=[a-z]{2}[a-hj-rtv-z])s$")
 _LONGEST_TAIL = 48
 
 
@@ -42,5 +43,6 @@ def tails(text: str) -> list[str]:
 
 def prefix_query(text: str) -> str:
     """An FTS5 query for `tails`. Only letters and digits get into it, so none of it is syntax."""
-    each = " AND ".join(f'"{word[:_LONGEST_TAIL]}"*' for word in dict.fromkeys(words(text)))
+    stems = dict.fromkeys(_PLURAL.sub("", word) for word in words(text))
+    each = " AND ".join(f'"{stem[:_LONGEST_TAIL]}"*' for stem in stems)
     return f'({each}) OR "{squeezed(text)[:_LONGEST_TAIL]}"*'

@@ -31,6 +31,10 @@ class Outline(NamedTuple):
     capabilities: list[str]
 
 
+def shape_of(description: bytes) -> str:
+    return sha256(description).hexdigest()[:16]
+
+
 class Replica:
     """`text` is its document as JSON. Replicas are shared: change none."""
 
@@ -46,7 +50,7 @@ class Replica:
         self.protocol: str = document["protocol"]
         self.name: str = document["name"]
         # With another shape, a stored device is other hardware.
-        self.shape = sha256(text.encode()).hexdigest()[:16]
+        self.shape = shape_of(text.encode())
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Replica) and self.text == other.text

@@ -6,10 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hubemu.catalogue import CatalogueError, Identity, Key, UnknownModel
+from hubemu.catalogue import CatalogueError, Identity, Key, UnknownModel, catalogue, store
 from hubemu.catalogue.matter_types import CAPABILITIES_OF_TYPE
 from hubemu.errors import HomeError
 from hubemu.esp32.loader import stock_image
+from tests.catalogue_support import ledger_of, lists_of, product
 
 
 def names(page):
@@ -75,6 +76,15 @@ def test_a_matter_type_has_the_capabilities_that_a_hub_finds(hub_factory, device
 def test_punctuation_counts_where_it_alone_tells_models_apart(made_up_ledger):
     assert made_up_ledger.find("iluminize 5110.40").model == "5110.40"
     assert made_up_ledger.find("iluminize 511.040").model == "511.040"
+    assert made_up_ledger.find("511.040").model == "511.040"
+
+
+@pytest.mark.parametrize("typed", ["E1757", "FYRTUR roller blind, block-out"])
+def test_fetching_the_ledger_takes_no_name_from_a_model_that_ships(own_folder, typed):
+    assert catalogue().find(typed).name == "IKEA E1757"
+    store.replace_ledger(ledger_of(lists_of({7: "Acme"}, [product(7, 1, 0x0202, typed)])))
+    assert catalogue().find(typed).name == "IKEA E1757"
+    assert catalogue().find(typed, "matter") == catalogue().find(f"Acme {typed}")
 
 
 @pytest.mark.parametrize(
@@ -83,6 +93,7 @@ def test_punctuation_counts_where_it_alone_tells_models_apart(made_up_ledger):
         ("iluminize 511040", None, "fits 2 models. Choose from 'Iluminize 511.040', "),
         ("TS0601", None, r"or \d+ more\.$"),
         ("IKEA E17577", None, "Did you mean 'IKEA E1757'"),
+        ("phillips hue go", None, "Did you mean 'Philips 7146060PH'"),
         ("fyrtur", None, "Did you mean 'IKEA E1757'"),
         ("IKEA E1757", "matter", "is a Zigbee model"),
         ("", None, "Unknown model ''"),
@@ -102,9 +113,11 @@ def test_matter_ids_choose_an_edition(made_up_ledger, ids):
 
 
 def test_words_match_from_their_start_in_any_order(made_up_ledger):
-    for typed in ("blind ikea", "blockout", "fyrt 1757", "ikea cover"):
+    for typed in ("blind ikea", "blockout", "fyrt 1757", "ikea cover", "ikea blinds"):
         assert "IKEA E1757" in names(made_up_ledger.search(typed))
     assert "IKEA E1757" not in names(made_up_ledger.search("ikea lock"))
+    assert "SONOFF ZBMINI" in names(made_up_ledger.search("sonoff switches", limit=None))
+    assert "Acme P-100" not in names(made_up_ledger.search("acme plus"))
 
 
 def test_filters_and_pages(made_up_ledger):

@@ -9,6 +9,7 @@ from hubemu.clone import MAX_BYTES, read_file, shareable
 from hubemu.home.description import address_of, as_document, load_home, load_stored_home
 from tests.emulator.clone import downloads
 from tests.emulator.clone.downloads import endpoint, leaks_in, save
+from tests.support import belief
 
 TEXT = json.dumps(downloads.download(downloads.bridge()), indent=2, ensure_ascii=False)
 
@@ -178,3 +179,72 @@ def test_a_stored_home_opens_no_file(tmp_path):
     assert load_stored_home(as_document(load_home(home))) == load_home(home)
     with pytest.raises(HomeError, match="never stored"):
         load_stored_home(home)
+
+
+def test_the_layout_of_2022_has_everything_by_name(tmp_path, hub_factory):
+    def descriptor(types, servers, parts=()):
+        listed = [{"type": each, "revision": 1, "_type": "DeviceTypeStruct"} for each in types]
+        return {"deviceTypeList": listed, "serverList": servers, "partsList": parts}
+
+    about = {"vendorName": "Acmé", "vendorID": 0x1234, "productName": "Box", "productURL": None}
+    lamp = {
+        "Descriptor": descriptor([0x101, 0x13], [6, 8, 29, 57]) | {"featureMap": None},
+        "BridgedDeviceBasic": {"nodeLabel": "Porch", "uniqueID": downloads.UNIQUE_ID},
+        "OnOff": {"onOff": True, "onTime": None, "acceptedCommandList": [0, 1, 2]},
+        "LevelControl": {"currentLevel": 127, "onLevel": None, "attributeList": [0, 17]},
+        "NoSuchCluster": {"owner": downloads.SSID},
+    }
+    root = {"Descriptor": descriptor([22], [29, 40], [1, 9]), "Basic": about}
+    aggregator = {"Descriptor": descriptor([14], [29], [9])}
+    [document] = read(tmp_path, {"attributes": {"0": root, "1": aggregator, "9": lamp}})
+    kept = document["attributes"]
+    assert (kept["0/40/2"], kept["9/8/17"], kept["9/6/65531"]) == (0x1234, None, [0])
+    assert leaks_in(json.dumps(document).encode()) == []
+    hub = hub_factory({"devices": [{"clone": tmp_path / "file.json"}]})
+    assert belief(hub, hub.device("Porch")) == {"light.power": True, "light.brightness": 50}
+
+
+def kept_of(tmp_path, *endpoints, root=None):
+    return read(tmp_path, downloads.node("Box", *endpoints, root=root))[0]["attributes"]
+
+
+@pytest.mark.parametrize(
+    ("path", "given", "kept"),
+    [
+        ("1/57/3", "relay-a8032ab12345", "relay-"),
+        ("1/57/12", "AA:BB:CC:DD:EE:01", ""),
+        ("1/57/12", "929002398602", "929002398602"),
+        ("1/57/10", "3.5.1.0", "3.5.1.0"),
+        ("1/57/5", "Door 0x00158d0001a2b3c4", "Door"),
+        ("1/57/5", "Lamp fe80::1a2b", "Lamp"),
+        ("1/57/5", "Car of zoe@example.com", "Car of"),
+        ("1/57/13", "https://zoe.example.org/devices/7", None),
+        ("0/40/13", "http://192.168.7.99/", None),
+        ("0/40/13", "http://hub.local/", None),
+        ("0/40/13", "http://attic/setup", None),
+        ("0/40/13", "https://example.org:8123", None),
+        ("0/40/13", "https://example.com/box", "https://example.com/box"),
+    ],
+)
+def test_addresses_go_wherever_a_bridge_puts_them(tmp_path, path, given, kept):
+    bridge = downloads.node("Box", endpoint(1, [0x13], downloads.bridged("Lamp")))
+    bridge["attributes"][path] = given
+    assert read(tmp_path, bridge)[0]["attributes"].get(path) == kept
+
+
+def test_a_locks_vendor_numbers_may_be_pins(tmp_path):
+    clusters = {257: {0: 1, 35: 300}, 0x1234FC01: {1: 3, 2: 4711}}
+    kept = kept_of(tmp_path, endpoint(1, [0x0A], clusters))
+    assert [kept["1/257/35"], *(kept[f"1/{0x1234FC01}/{n}"] for n in (1, 2))] == [300, 3, 0]
+
+
+def test_a_network_that_is_named_after_the_maker_leaves_the_product_its_name(tmp_path):
+    root = {40: {1: "Lumenary", 3: "Lumenary Bulb"}, 53: {2: "lumenary"}}
+    kept = kept_of(tmp_path, endpoint(1, [0x100], downloads.on_off(True)), root=root)
+    assert (kept["0/40/1"], kept["0/40/3"]) == ("Lumenary", "Lumenary Bulb")
+
+
+def test_a_read_that_failed_is_not_taken_for_a_structure(tmp_path):
+    clusters = {145: {1: {"TLVValue": None, "Reason": None}, "features": 5}}
+    [found] = read_file(save(tmp_path, downloads.node("Meter", endpoint(1, [0x510], clusters))))
+    assert found.dropped[-1].endswith(": ElectricalEnergyMeasurement.CumulativeEnergyImported")

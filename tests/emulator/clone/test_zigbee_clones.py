@@ -177,9 +177,47 @@ def test_a_sensor_keeps_its_name_though_its_battery_comes_first(boot):
 
 def test_a_ceiling_fans_lamp_is_not_taken_for_its_fan(boot):
     hub = boot(zha.download({1: (0x0101, {6: {0: 1}, 8: {0: 254}, 0x0202: {0: 2}})}))
-    assert belief(hub, hub.device("Thing")) == {"light.power": True, "light.brightness": 100}
-    assert hub.device("Thing").state["fan"] == {"speed": 66, "power": True}
-    assert "The hub does not recognise fan on endpoint 1" in hub.device("Thing").not_modelled
+    fan, lamp = hub.device("Thing"), {"light.power": True, "light.brightness": 100}
+    assert belief(hub, fan) == lamp | {"fan.power": True, "fan.speed": 66}
+    for key, value, mode, speed in (
+        ("power", True, 2, 66),
+        ("speed", 20, 1, 33),
+        ("power", False, 0, 0),
+        ("power", True, 3, 100),
+        ("speed", 0, 0, 0),
+    ):
+        write(hub, fan, "fan", key, value)
+        assert read(hub, 1, 0x0202, 0) == mode
+        assert belief(hub, fan) == lamp | {"fan.power": mode > 0, "fan.speed": speed}
+    write(hub, fan, "light", "power", False)
+    assert belief(hub, fan)["light.power"] is False
+
+
+@pytest.mark.parametrize(
+    ("device_type", "servers", "sleeps", "believed", "unseen"),
+    [
+        (0x0000, {6: {0: 1}}, False, {"switch.power": True}, None),
+        (0x0003, {6: {0: 1}, 8: {0: 9}}, True, {"switch.power": True}, None),
+        (0x0000, {6: {0: 1}}, True, {}, "switch"),
+        (0x0003, {6: {0: 1}, 0x0202: {0: 1}}, False, {"fan.power": True, "fan.speed": 33}, None),
+        (0x0007, {0x0202: {0: 5, 1: 2}}, False, {"fan.power": True, "fan.speed": None}, None),
+        (0x0301, {0x0202: {0: 5, 1: 4}}, False, {}, "fan"),
+    ],
+    ids=["relay", "vent", "button", "fan", "purifier in auto", "blower"],
+)
+def test_what_the_hub_switches(boot, device_type, servers, sleeps, believed, unseen):
+    hub = boot(zha.download({1: (device_type, servers)}, sleeps=sleeps))
+    thing = hub.device("Thing")
+    assert belief(hub, thing) == believed
+    said = [line for line in thing.not_modelled if "does not recognise" in line]
+    assert said == ([f"The hub does not recognise {unseen} on endpoint 1"] if unseen else [])
+
+
+def test_a_standard_number_that_was_saved_as_text_is_that_number():
+    def found(value):
+        return find(zha.download({1: (0x0302, {0x0402: {0: value}})})["data"])
+
+    assert found("-1850") == found(-1850) != found(None)
 
 
 def test_a_valve_keeps_to_its_own_limits_and_modes(boot):

@@ -296,4 +296,6 @@ def test_the_exported_paths_have_the_other_ways_to_a_field():
         ("color", "hue"): (COLOR, [0, 1], [0x06]),
         ("color", "xy"): (COLOR, [3, 4], [0x07]),
         ("detected", "zone"): (zcl.IAS_ZONE, [2], None),
+        ("power", "mode"): (0x0202, [0], None),
+        ("speed", "mode"): (0x0202, [0], None),
     }

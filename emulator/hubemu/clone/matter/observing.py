@@ -11,8 +11,9 @@ from ...matter.devices.initial_values import initial_values
 from ...matter.devices.layout import ROOT, Layout
 from ...matter.model.observed import Observation, any_cluster, observed_plan, observed_type
 from ...matter.node import attribute_table as globals_
+from ..numbers import as_number
 from .layouts import Dump, Values
-from .values import as_number, guessed_type, typed
+from .values import guessed_type, typed
 
 MAX_NESTING = 16
 

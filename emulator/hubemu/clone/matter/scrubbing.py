@@ -48,18 +48,22 @@ _SERIALS = ((BASIC_INFORMATION, 15), (BASIC_INFORMATION, 18), (0x39, 15), (0x39,
 _NETWORK_IDS = ((0x31, 1), (0x31, 6), (0x33, 0), (0x35, 2), (0x36, 0), (0x451, 0), (0x503, 0))
 _SHORTEST_SECRET = 6
 _ADDRESS = re.compile(
-    r"(?i)(?:[0-9a-f]{2}[:-]){5,7}[0-9a-f]{2}|[0-9a-f]{12,}|(?:[0-9]{1,3}\.){3}[0-9]{1,3}"
-    r"|(?:[0-9a-f]{0,4}:){3,7}[0-9a-f]{1,4}"
+    r"""(?ix) (?:[0-9a-f]{2}[:-]){5,7}[0-9a-f]{2} | (?:0x)?[0-9a-f]{12,}
+    | (?:[0-9]{1,3}\.){3}[0-9]{1,3}
+    | (?:[0-9a-f]{0,4}:){3,7}[0-9a-f]{1,4} | \b[0-9a-f]{4}::[0-9a-f]{1,4}\b
+    | [\w.+-]{1,64}@[\w-]{1,63}\.[\w.-]+"""
 )
+# A bridge makes these up from what it knows of the device. Its versions can look like addresses.
+_MADE_UP = _names("ProductName PartNumber")
+_LOCAL_URL = re.compile(r"(?i)[@?]|:[0-9]|\.(?:local|lan|home|internal)\b|//[\w-]+(?:/|$)")
 _PRIVATE_LABEL = re.compile(r"(?i)serial|^sn$|mac|addr|ieee|eui|ssid|uid|unique|^ip|key|code|pin")
-_WIDEST_PLAIN_NUMBER = 2**32
 
 _MANAGEMENT = "certificates, fabrics, access lists, networks and diagnostics"
 _IDENTIFIERS = "serial numbers, unique IDs, keys and other text that is the owner's"
-_VENDORS = "text, bytes and numbers over 32 bits in vendor attributes"
+_VENDORS = "text, bytes and large numbers in vendor attributes"
 
 _NETWORK_COMMISSIONING, _THREAD_DIAGNOSTICS, _WIFI_DIAGNOSTICS = 0x31, 0x35, 0x36
-_ICD = 0x46
+_ICD, _DOOR_LOCK = 0x46, 0x101
 _THREAD_FEATURE = 2
 
 
@@ -109,9 +113,13 @@ class _Scrubber:
             for cluster, attribute in (*_SERIALS, *_NETWORK_IDS)
             for each in _spellings(clusters.get(cluster, {}).get(attribute))
         }
-        self._secrets = sorted(
-            (each for each in secrets if len(each) >= _SHORTEST_SECRET), key=len, reverse=True
-        )
+        # A maker's hub names its network after the maker.
+        maker = str(dump.get(0, {}).get(BASIC_INFORMATION, {}).get(1)).casefold()
+        secrets = {each for each in secrets if len(each) >= _SHORTEST_SECRET and each not in maker}
+        self._secrets = sorted(secrets, key=lambda each: (-len(each), each))
+        # A lock may keep a PIN in any number of its vendor's.
+        has_pins = any(_DOOR_LOCK in clusters for clusters in dump.values())
+        self._too_large = 2**8 if has_pins else 2**32
 
     def note(self, sort: str, dropped: object) -> None:
         if dropped:
@@ -130,7 +138,9 @@ class _Scrubber:
                 kept[number] = as_json(attribute.type, self._blanked(value))
             elif attribute.fabric_scoped:
                 self.note(_MANAGEMENT, value)
-            elif attribute.type.kind in ("string", "bytes") and not _is_kept(attribute.name):
+            elif attribute.type.kind in ("string", "bytes") and _is_private(
+                cluster, attribute.name, value
+            ):
                 self.note(_IDENTIFIERS, value)
             else:
                 kept[number] = as_json(attribute.type, self._value(attribute.name, value))
@@ -156,7 +166,7 @@ class _Scrubber:
             return value
         kept = value if _is_kept(name) else value[:0]
         if isinstance(kept, str):
-            kept = self._without_secrets(_ADDRESS.sub("", kept) if name in _LABELS else kept)
+            kept = self._without_secrets(_without_addresses(name, kept))
         self.note(_IDENTIFIERS, kept != value)
         return kept if kept == value else kept.strip()
 
@@ -176,7 +186,7 @@ class _Scrubber:
         blank = value
         if isinstance(value, str | bytes):
             blank = "" if isinstance(value, str) else bytes(len(value))
-        elif isinstance(value, int) and abs(value) >= _WIDEST_PLAIN_NUMBER:
+        elif isinstance(value, int) and abs(value) >= self._too_large:
             blank = 0
         self.note(_VENDORS, blank != value)
         return blank
@@ -194,6 +204,20 @@ def _misfits(plan: model.ClusterPlan, given: Values) -> Iterator[str]:
 
 def _is_kept(name: str) -> bool:
     return name in _LABELS or name in _PRODUCT_TEXTS
+
+
+def _is_private(cluster: model.Cluster, name: str, value: object) -> bool:
+    if name != "ProductUrl" or not value:
+        return not _is_kept(name)
+    # A bridge may link to its own pages, under whatever name its owner gave it.
+    url = str(value)
+    return cluster.id != BASIC_INFORMATION or bool(_LOCAL_URL.search(url) or _ADDRESS.search(url))
+
+
+def _without_addresses(name: str, text: str) -> str:
+    if name in _MADE_UP:  # Digits alone are an article number.
+        return _ADDRESS.sub(lambda found: found[0] if found[0].isdigit() else "", text)
+    return _ADDRESS.sub("", text) if name in _LABELS else text
 
 
 def _spellings(given: Any) -> Iterator[str]:

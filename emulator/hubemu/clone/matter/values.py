@@ -1,7 +1,6 @@
 """A download's values, which have no types, as the model's plain values and back."""
 
 import binascii
-import re
 from base64 import b64decode, b64encode
 from struct import pack, unpack
 from typing import Any
@@ -9,8 +8,8 @@ from unicodedata import normalize
 
 from ...matter.model import BadValue, DataType, Field, List, Struct, WrongType
 from ...matter.model.names import Directory
+from ..numbers import as_number
 
-_NUMBER = re.compile(r"-?[0-9]{1,20}(\.[0-9]{1,20})?")
 REDACTED = "**REDACTED**"
 _OLD_FIELD_NAMES = {"type": "DeviceType"}
 _LARGEST_SINGLE = 3e38
@@ -59,13 +58,6 @@ def as_json(held: DataType, value: Any) -> Any:
     return value
 
 
-def as_number(given: Any) -> Any:
-    """Tools that rewrite JSON turn 5 into 5.0 or "5". Anything else stays as it is."""
-    if isinstance(given, str) and _NUMBER.fullmatch(given):
-        given = float(given) if "." in given else int(given)
-    return int(given) if isinstance(given, bool | float) and given % 1 == 0 else given
-
-
 def as_bytes(text: object) -> bytes | None:
     """None if it is not base64."""
     try:
@@ -98,6 +90,8 @@ def _structure(wanted: Struct, given: Any, strict: bool) -> dict[str, Any]:
         field = wanted.fields.get(_tag(key)) or by_name.find(key)
         if field := field or by_name.find(_OLD_FIELD_NAMES.get(key)):
             members[field.id] = member
+    if given and not members:  # As where Home Assistant recorded why a read failed.
+        raise WrongType("is another structure")
     value = {}
     for tag, field in wanted.fields.items():
         try:

@@ -9,7 +9,7 @@ from ...zigbee import zcl
 from ...zigbee.cluster_names import name_of
 from ...zigbee.clusters import DOOR_LOCK, MULTISTATE_INPUT
 from ...zigbee.interview import GREEN_POWER_ENDPOINT, STANDARD_PROFILES, modern_type
-from .actuators import COVERING, LEVEL, ON_OFF, THERMOSTAT
+from .actuators import COVERING, FAN, FAN_SEQUENCE, LEVEL, ON_OFF, THERMOSTAT
 from .anatomy import Anatomy
 from .color import CAPABILITIES, COLOR
 from .product import BASIC, Product
@@ -30,7 +30,7 @@ _PARTLY = {
 }
 
 
-def seen_by_hub(number: int, found: Anatomy) -> Seen:
+def seen_by_hub(number: int, found: Anatomy, sleeps: bool) -> Seen:
     """What the stock firmware will find in its interview."""
     endpoint = found.endpoint
     if number == GREEN_POWER_ENDPOINT or endpoint.profile not in STANDARD_PROFILES:
@@ -41,10 +41,11 @@ def seen_by_hub(number: int, found: Anatomy) -> Seen:
         answers[cluster] = dict.fromkeys([*shown, *filter(values.get, values)])
     if zcl.IAS_ZONE in answers:
         answers[zcl.IAS_ZONE][ZONE_TYPE] = found.seen(zcl.IAS_ZONE, ZONE_TYPE)
-    if COLOR in answers and found.may_have(COLOR, CAPABILITIES):
-        answers[COLOR][CAPABILITIES] = found.seen(COLOR, CAPABILITIES)
+    for cluster, attribute in ((COLOR, CAPABILITIES), (FAN, FAN_SEQUENCE)):
+        if found.may_have(cluster, attribute):
+            answers[cluster][attribute] = found.seen(cluster, attribute)
     device_type = modern_type(endpoint.profile, endpoint.device_type)
-    learned = describe(False, {"id": number, "type": device_type, "clusters": answers})
+    learned = describe(sleeps, {"id": number, "type": device_type, "clusters": answers})
     capabilities: Seen = learned["capabilities"]
     return capabilities
 

@@ -1,7 +1,6 @@
 """A product as the house builds it: a kind for each endpoint."""
 
 import struct
-from hashlib import sha256
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -15,7 +14,7 @@ from ...zigbee.cluster_names import name_of
 from ...zigbee.clusters import Attribute, Cluster, Profile, fixed
 from ...zigbee.interview import STANDARD_PROFILES
 from ...zigbee.node import Hardware
-from ..replica import Document, Outline, Replica
+from ..replica import Document, Outline, Replica, shape_of
 from .actuators import add_actuators
 from .anatomy import Anatomy
 from .gaps import gaps_of, seen_by_hub
@@ -48,7 +47,10 @@ class ZigbeeReplica(Replica):
             number: _anatomy(each, descriptor) for number, each in sorted(product.endpoints.items())
         }
         kinds = {number: _kind(each) for number, each in self._found.items()}
-        self._seen = {number: seen_by_hub(number, each) for number, each in self._found.items()}
+        self._seen = {
+            number: seen_by_hub(number, each, descriptor.sleeps)
+            for number, each in self._found.items()
+        }
         main = min(
             [number for number in kinds if has_own_function(self._seen[number])]
             or [number for number in kinds if self._seen[number]]
@@ -60,9 +62,7 @@ class ZigbeeReplica(Replica):
         self.hardware = Hardware(descriptor, is_alert, main, kinds)
         self.kind = self.design.name
         if product.is_model:  # New words in the catalogue do not make it another device.
-            self.shape = sha256(msgspec.json.encode([descriptor, product.endpoints])).hexdigest()[
-                :16
-            ]
+            self.shape = shape_of(msgspec.json.encode([descriptor, product.endpoints]))
 
     def quantities(self, entry: "DeviceEntry") -> Quantities:
         assert self.design is not None

@@ -2,8 +2,10 @@
 
 import re
 
+from ...zigbee import zcl
 from ...zigbee.cluster_names import name_of
 from ...zigbee.clusters import DOOR_LOCK
+from ..numbers import as_number
 from ..replica import Found
 from .layouts import Download, Listing, Reading, Readings
 from .product import (
@@ -108,7 +110,8 @@ def scrubbed(download: Download) -> Found:
 def _typed(cluster: int, attribute: int, reading: Reading) -> tuple[int, Value] | None:
     zcl_type = standard_type(cluster, attribute) or TYPES_BY_NAME.get(reading.type_name)
     zcl_type = zcl_type or guessed_type(reading.value)
-    value = None if zcl_type is None else fitted(zcl_type, reading.value)
+    given = reading.value if zcl_type == zcl.STRING else as_number(reading.value)
+    value = None if zcl_type is None else fitted(zcl_type, given)
     return None if zcl_type is None or value is None else (zcl_type, value)
 
 
