@@ -6,8 +6,12 @@ from datetime import UTC, datetime
 from types import SimpleNamespace
 from uuid import uuid4
 
-from hubemu import Hub
+import pytest
+
+from hubemu import Hub, HubError
 from hubemu.lan.listen import listen
+from hubemu_tools.cloud import hub_line
+from hubemu_tools.control.client import Control
 from hubemu_tools.control.server import serving
 from tests.tools.support import finish
 
@@ -52,6 +56,19 @@ def test_it_serves_beside_a_hub_that_is_run_again(hubctl, spawn, sdk_for, tmp_pa
         assert (outcome.status, outcome.out, outcome.err) == (0, "", "")
         assert cloud.token not in ready
         assert "HUBEMU_CLOUD_TOKEN" not in hubctl("env").out
+
+
+def test_a_connection_is_kept_until_its_hub_goes(tmp_path, monkeypatch):
+    made, connection = [], Control.connection
+    monkeypatch.setattr(Control, "connection", lambda it: made.append(it) or connection(it))
+    monkeypatch.setattr(hub_line, "_KEPT_SECONDS", 600)
+    with closing(hub_line.HubLine(tmp_path)) as line:
+        for run in (1, 2):
+            with Hub({"devices": []}, state=tmp_path) as hub, serving(hub, tmp_path):
+                assert [line("cloud/home")["name"] for _ in range(3)] == [hub.name] * 3
+                assert len(made) == run
+        with pytest.raises(HubError, match="No hub is running"):
+            line("cloud/home")
 
 
 async def test_replies_on_a_kept_connection_are_not_held_back():

@@ -1,5 +1,5 @@
 import shlex
-from typing import Any
+from contextlib import closing
 from uuid import UUID, uuid4
 
 import click
@@ -9,7 +9,6 @@ from hubemu.state_folder import StateFolder
 
 from .. import options
 from ..cloud.access import SCOPES, mint
-from ..control.client import Control
 from ..output import report
 from ..stopping import listen_for_stop
 
@@ -25,16 +24,16 @@ def cloud(port: int, exit_with_stdin: bool, as_json: bool) -> None:
     """
     if not options.runs_alone(as_json):
         return
+    from ..cloud.hub_line import HubLine
     from ..cloud.server import Cloud
 
     folder = StateFolder(options.state_path())
-
-    def ask(operation: str, /, **request: Any) -> dict[str, Any]:
-        # Looked up each time, since a hub that is run again has another port and token.
-        return Control.of_running_hub(folder.path)(operation, **request)
-
     stop = listen_for_stop(exit_with_stdin)
-    with Cloud(ask, port) as server, folder.serving_cloud(server.access):
+    with (
+        closing(HubLine(folder.path)) as line,
+        Cloud(line, port) as server,
+        folder.serving_cloud(server.access),
+    ):
         state = f" --state {shlex.quote(str(folder.path))}" if options.state_was_given() else ""
         report(
             {

@@ -31,14 +31,22 @@ class Control:
         return cls(access)
 
     def __call__(self, operation: str, /, **arguments: Any) -> dict[str, Any]:
-        port, token = self._access
+        with closing(self.connection()) as connection:
+            return self.ask(connection, operation, arguments)
+
+    def connection(self) -> HTTPConnection:
+        return HTTPConnection("127.0.0.1", self._access.port)
+
+    def ask(
+        self, connection: HTTPConnection, operation: str, arguments: dict[str, Any]
+    ) -> dict[str, Any]:
+        token = self._access.token
         body = json.dumps(without_unset(**arguments))
         headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
         try:
-            with closing(HTTPConnection("127.0.0.1", port)) as connection:
-                connection.request("POST", f"/{operation}", body, headers)
-                response = connection.getresponse()
-                content = response.read()
+            connection.request("POST", f"/{operation}", body, headers)
+            response = connection.getresponse()
+            content = response.read()
         except (OSError, HTTPException) as error:
             raise HubGone(f"The hub did not answer: {error}.") from None
         if response.getheader("Content-Type") != "application/json":
