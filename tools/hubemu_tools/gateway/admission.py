@@ -12,6 +12,8 @@ from starlette.requests import ClientDisconnect, Request
 
 from hubemu.errors import HubError
 
+from ..loopback.app import body_of
+
 MAX_BODY_BYTES = 64 * 1024
 
 
@@ -71,14 +73,12 @@ def key_in(request: Request, from_browser: bool) -> str:
 
 
 async def read_body(request: Request) -> bytes:
-    body = b""
     try:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > MAX_BODY_BYTES:
-                raise Rejected(413, f"A request has at most {MAX_BODY_BYTES} bytes.")
+        body = await body_of(request, MAX_BODY_BYTES)
     except ClientDisconnect:
         raise Rejected(400, "The request was cut short.") from None
+    if body is None:
+        raise Rejected(413, f"A request has at most {MAX_BODY_BYTES} bytes.")
     return body
 
 

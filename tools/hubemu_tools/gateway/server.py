@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import uvicorn
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from hubemu.private_file import write_private
 
 from ..adapter.jsonrpc import encode
+from ..loopback.server import http_server
 from .gateway import Gateway
 from .keyring import Keyring
 from .voice_client import ACCESS_FILE, VoiceAccess
@@ -64,21 +64,12 @@ def serving(
     """If either thread fails, `on_failure` is called, and leaving raises the error."""
     access = VoiceAccess(reachable_host(listener), listener.getsockname()[1], secrets.token_hex(32))
     app = App(gateway, keyring, access.token)
-    config = uvicorn.Config(
+    server = http_server(
         app,
         http=_ImpatientHttp,
-        lifespan="off",
-        ws="none",
-        log_config=None,
-        access_log=False,  # It would show a key that a client put in the query.
-        proxy_headers=False,
-        server_header=False,
         limit_concurrency=MOST_CONNECTIONS,
         timeout_graceful_shutdown=_STOP_PATIENCE_SECONDS,
     )
-    server = uvicorn.Server(config)
-    # Connections inherit this. Else each reply's body waits 40 ms behind its headers.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
     failures: list[Exception] = []
 
     async def serve_http() -> None:

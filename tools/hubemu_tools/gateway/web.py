@@ -11,7 +11,8 @@ from starlette.types import Receive, Scope, Send
 
 from hubemu.errors import HubError, ProtocolError
 
-from ..adapter.jsonrpc import NOT_JSON, encode, parse_request, reply_to
+from ..adapter.jsonrpc import NOT_JSON, parse_request, reply_to
+from ..loopback.app import json_response
 from . import page, voice
 from .admission import Allowance, Rejected, check_place, is_loopback, key_in, read_body
 from .gateway import Gateway
@@ -91,7 +92,7 @@ class App:
 
     async def _answer(self, path: str, caller: Caller, body: bytes) -> Response:
         if path == TOOLS_PATH:
-            return _json({"functionDeclarations": self._gateway.voice.declarations()})
+            return json_response({"functionDeclarations": self._gateway.voice.declarations()})
         if path == CALL_PATH:
             return await self._function_response(body)
         self._audit.record("allowed" if READ in caller.tokens else "denied", caller.name, "page")
@@ -108,7 +109,7 @@ class App:
         except (Denied, ProtocolError) as denial:
             status, response = FORBIDDEN, {"error": {"error": "denied", "message": str(denial)}}
         call_id = {} if call.id is None else {"id": call.id}
-        return _json(call_id | {"name": call.name, "response": response}, status)
+        return json_response(call_id | {"name": call.name, "response": response}, status)
 
     def _record(self, rejection: Rejected, request: Request, caller: Caller | None) -> None:
         """A flood is counted, so that it cannot push the calls that matter out of the log."""
@@ -139,7 +140,3 @@ def _error(
     if status == 401:
         headers = {"WWW-Authenticate": "Bearer"} | (headers or {})
     return Response(reply, status, headers, "application/json")
-
-
-def _json(content: object, status: int = 200) -> Response:
-    return Response(encode(content), status, media_type="application/json")

@@ -5,7 +5,7 @@ import socket
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from hubemu.lan.listen import listen
 
@@ -14,6 +14,23 @@ if TYPE_CHECKING:
     from starlette.types import ASGIApp
 
 _STOP_PATIENCE_SECONDS = 2
+
+
+def http_server(app: "ASGIApp", **options: Any) -> "uvicorn.Server":
+    """Plain HTTP that logs no request and believes no proxy's headers."""
+    import uvicorn
+
+    config = uvicorn.Config(
+        app,
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        access_log=False,  # It would show a key that a client put in the query.
+        proxy_headers=False,
+        server_header=False,
+        **options,
+    )
+    return uvicorn.Server(config)
 
 
 class LazyServer:
@@ -54,11 +71,7 @@ class LazyServer:
             waiting.select()
         if self._stopping.done():
             return
-        import uvicorn
-
-        app = self._app(self._stopping)
-        config = uvicorn.Config(app, lifespan="off", ws="none", log_config=None, access_log=False)
-        self._server = uvicorn.Server(config)
+        self._server = http_server(self._app(self._stopping))
         if not self._stopping.done():
             self._server.run(self._listeners)
 
