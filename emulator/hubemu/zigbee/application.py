@@ -16,7 +16,7 @@ class Application:
     def __init__(
         self, clock: Clock, node: "Node", number: int, body: Body, profile: Profile, owner: str
     ) -> None:
-        self.node = node
+        self.node: Node = node
         self.number = number
         self.body: Body = body
         self.profile = profile
