@@ -1,5 +1,6 @@
 import gc
 import signal
+from collections import Counter
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -29,6 +30,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "slow: a soak or a whole sweep, which needs --thorough")
+    config.addinivalue_line("markers", "one_in(n): the other cases of this table are slow")
     if config.option.thorough:
         warm_python.is_wanted = False
         settings.load_profile(config.getoption("--hypothesis-profile") or "full")
@@ -38,7 +40,16 @@ def pytest_configure(config):
     gc.set_threshold(50_000)
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
+    cases = Counter()
+    for item in items:
+        if sample := item.get_closest_marker("one_in"):
+            # Each group gives another of its places, so that no column of a table is left out.
+            group, place = divmod(cases[item.function], *sample.args)
+            cases[item.function] += 1
+            if place != group % sample.args[0]:
+                item.add_marker("slow")
     if not config.option.thorough:
         config.hook.pytest_deselected(items=[it for it in items if it.get_closest_marker("slow")])
         items[:] = [it for it in items if not it.get_closest_marker("slow")]

@@ -18,7 +18,9 @@ from tests.emulator.history.rules import WEIGHTS, History
 
 # Hypothesis takes each entry as often, and shrinks towards the first.
 RULES = [each for each, weight in WEIGHTS.items() for _ in range(1 + weight // 15)]
-QUICK = settings(max_examples=max(30, settings().max_examples // 10), stateful_step_count=100)
+EXAMPLES = settings().max_examples
+HISTORIES = 8 if EXAMPLES < 100 else max(30, EXAMPLES // 10)
+QUICK = settings(max_examples=HISTORIES, stateful_step_count=100)
 
 
 class Histories(RuleBasedStateMachine):
@@ -50,6 +52,7 @@ def test_any_history():
     run_state_machine_as_test(Histories, settings=QUICK)
 
 
+@pytest.mark.slow
 def test_chance_reaches_every_fault_refusal_and_outcome():
     wanted = {f"fault {name}" for name in FAULTS} | {"carried out", "unproven", "dropped"}
     wanted |= {"busy", "wrong_home", "wrong_epoch", "effect_expired", "effect_replayed"}
@@ -116,6 +119,7 @@ BUGS = {
 
 
 @pytest.mark.parametrize("bug", BUGS)
+@pytest.mark.one_in(6)
 def test_a_planted_bug_is_caught(bug, tmp_path):
     module, sound, buggy, complaint = BUGS[bug]
     folder = shutil.copytree(Path(hubemu_firmware.__file__).parent, tmp_path / "firmware")

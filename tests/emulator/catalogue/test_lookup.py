@@ -65,6 +65,7 @@ def test_every_model_is_found_by_its_name_and_has_only_keys_of_the_hub(made_up_l
 
 
 @pytest.mark.parametrize("device_type", CAPABILITIES_OF_TYPE, ids=hex)
+@pytest.mark.one_in(4)
 def test_a_matter_type_has_the_capabilities_that_a_hub_finds(hub_factory, device_type):
     hub = hub_factory({"version": 1, "devices": [{"name": "A", "matter_type": device_type}]})
     found = {

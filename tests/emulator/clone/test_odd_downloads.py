@@ -57,6 +57,7 @@ def odd_node(random):
 
 
 @pytest.mark.parametrize("seed", range(ROUNDS))
+@pytest.mark.one_in(4)
 def test_it_answers_every_read_command_and_write(seed, tmp_path):
     random = Random(seed)
     path = tmp_path / "odd.json"

@@ -288,7 +288,7 @@ ODD = st.sampled_from(
 )
 
 
-@settings(max_examples=120, deadline=None, derandomize=True)
+@settings(max_examples=settings().max_examples * 6 // 5)
 @given(st.sampled_from([*zha.LAYOUTS, "clone file"]), st.data())
 def test_a_damaged_file_is_refused_in_one_line_or_serves_every_attribute(layout, data):
     is_download = layout in zha.LAYOUTS

@@ -250,6 +250,7 @@ CASES = {
 
 @on_every_link
 @pytest.mark.parametrize("name", FAULTS)
+@pytest.mark.one_in(3)
 def test_the_hub_recovers_by_itself(hub, name, via):
     symptom, device, options = CASES[name]
     trial, baseline = Trial(hub, via), heaps(hub)

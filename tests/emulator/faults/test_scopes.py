@@ -104,6 +104,7 @@ def test_a_fault_describes_itself(hub):
 
 @pytest.mark.parametrize("name", [name for name, row in FAULTS.items() if row.counts])
 @pytest.mark.parametrize("via", ["zigbee", "thread"])
+@pytest.mark.one_in(3)
 def test_a_count_ends_it(hub, name, via):
     options = {"latency": {"delay": 0}, "fragmented": {"pause": 0}}.get(name, {})
     fault = stage(hub, name, via, count=2, **options)

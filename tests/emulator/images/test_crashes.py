@@ -145,6 +145,7 @@ def test_a_real_device_pairs_again_after_a_panic_in_its_pairing(tmp_path, monkey
         rig.settle()
         with rig.gate:
             rig.air.leave(rig.node("Lamp"), to_rejoin=False)
+        rig.settle()
         rig.pair()
         assert list(listed(rig)) == ["hubemu light"]
 

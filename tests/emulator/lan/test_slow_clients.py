@@ -1,6 +1,8 @@
 """Clients that stop reading or never stop writing."""
 
+import socket
 import threading
+import time
 import tracemalloc
 
 import pytest
@@ -26,7 +28,15 @@ def stalled(rig):
     wire = rig.login(small_buffers=True)
     wire.send(messages.SUBSCRIBE_LOGS, level=7)
     wire.send(messages.SUBSCRIBE_STATES)
-    wait_until(lambda: rig.run(rig.blocked_connections))
+
+    def is_stalled():
+        # The kernel takes a little more after its delayed acknowledgement.
+        unread = len(wire.socket.recv(1 << 20, socket.MSG_PEEK))
+        time.sleep(0.25)
+        is_full = unread == len(wire.socket.recv(1 << 20, socket.MSG_PEEK))
+        return is_full and rig.run(rig.blocked_connections)
+
+    wait_until(lambda: rig.run(rig.blocked_connections) and is_stalled())
     return wire
 
 

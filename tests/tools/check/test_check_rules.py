@@ -246,7 +246,7 @@ def spoil(value, random):
 def test_any_reply_ends_in_a_report(make_hub, doctor):
     hub = make_hub()
 
-    @settings(max_examples=25, suppress_health_check=list(HealthCheck))
+    @settings(max_examples=settings().max_examples // 4, suppress_health_check=list(HealthCheck))
     @given(st.integers(), st.sampled_from([b"", b"tools/call", b"/list"]))
     def check(seed, only):
         random = Random(seed)

@@ -186,24 +186,28 @@ def test_a_hung_radio_is_named(probe, fault, impatient):
 
 
 @pytest.mark.parametrize(
-    ("spoil", "times", "words"),
+    ("spoil", "resends", "words"),
     [
-        (lambda data: data[:-1] + bytes([data[-1] ^ 1]), 1, "damaged on the line"),
-        (lambda data: data[20:], 1, "another program that reads"),
+        (lambda data: data[:-1] + bytes([data[-1] ^ 1]), 0, "damaged on the line"),
+        (lambda data: data[20:], 0, "another program that reads"),
         (lambda data: b"", 3, "no acknowledgement came"),
     ],
     ids=["bad CRC", "stolen bytes", "lost ack"],
 )
-def test_a_line_that_works_badly_gets_a_warning(probe, spoil, times, words):
+def test_a_line_that_works_badly_gets_a_warning(probe, spoil, resends, words):
     class Flawed(ScriptedRadio):
-        left = times
+        request = None
 
         def _take(self, data):
             answer = super()._take(data)
             # From the first long answer on, which lists the endpoints.
-            if self.left and (len(answer) > 128 or (answer and self.left < times)):
-                self.left -= bool(spoil(answer) or data)
+            if self.request is None and len(answer) > 128:
+                self.request = data[-8:]
                 return spoil(answer)
+            if self.request is not None:
+                self.heard += data
+                if self.heard.count(self.request) < resends:
+                    return spoil(answer)
             return answer
 
     with Flawed([5]) as radio:

@@ -213,7 +213,7 @@ ODD_VALUES = [
 WORDS = [match.span() for match in re.finditer(r"\{[^{}]*\}|[\w.]+( [a-z]+)*", TOUR)]
 
 
-@settings(max_examples=40, deadline=None)
+@settings(max_examples=settings().max_examples * 2 // 5)
 @given(st.sampled_from(WORDS), st.sampled_from(ODD_VALUES))
 def test_an_odd_value_anywhere_is_refused_with_its_line_or_played(tmp_path_factory, span, value):
     path = tmp_path_factory.getbasetemp() / "odd.yaml"

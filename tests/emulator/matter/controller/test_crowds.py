@@ -103,7 +103,10 @@ def test_nodes_that_come_back_together_are_not_interviewed_together(bench):
     assert len(encrypted) - len(set(encrypted)) < COUNT // 4
 
 
-@pytest.mark.parametrize(("via", "count"), [("wifi", 20), ("thread", 150)])
+@pytest.mark.parametrize(
+    ("via", "count"),
+    [("wifi", 20), ("thread", 20), pytest.param("thread", 150, marks=pytest.mark.slow)],
+)
 def test_settling_after_a_jump_renews_every_subscription(hub_factory, via, count):
     lights = [{"name": f"Light {n}", "kind": "light", "via": via} for n in range(count)]
     hub = hub_factory({"devices": lights}, clock="frozen", seed=0)

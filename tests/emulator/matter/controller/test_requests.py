@@ -243,7 +243,7 @@ def test_no_announcement_moves_a_node_into_or_out_of_the_process(bench, via, cla
     assert claimed not in {destination for _, destination, _ in bench.wire.sent}
 
 
-@settings(max_examples=25)
+@settings(max_examples=settings().max_examples // 4)
 @given(
     st.integers(0, 2**16),
     st.lists(st.sampled_from(["toggle", "timed", "read", "restart", "cut", "wait"]), max_size=25),

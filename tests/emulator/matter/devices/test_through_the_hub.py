@@ -64,6 +64,7 @@ def steps(table, kind):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.one_in(3)
 def test_a_kind_is_the_same_on_every_link(hub_factory, kind):
     hub = hub_factory(EVERY_LINK)
     devices = [hub.device(f"{kind} {via}") for via in LINKS]

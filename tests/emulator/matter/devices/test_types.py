@@ -41,6 +41,7 @@ def read_and_check(bench):
 
 
 @pytest.mark.parametrize("name", TYPES)
+@pytest.mark.one_in(4)
 def test_a_type_reads_whole_and_within_the_rules(name):
     assert len(TYPES) == 91
     found = read_and_check(Bench(matter_type=name))

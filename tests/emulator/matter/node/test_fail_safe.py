@@ -166,7 +166,7 @@ STEPS = {
 }
 
 
-@settings(max_examples=40)
+@settings(max_examples=settings().max_examples * 2 // 5)
 @given(st.lists(st.tuples(st.sampled_from(list(STEPS)), st.booleans()), min_size=4, max_size=12))
 def test_no_order_of_steps_leaves_a_node_that_nobody_can_reach(steps):
     bench = Bench()
