@@ -18,11 +18,12 @@ if TYPE_CHECKING:
     from .esp32.crash import Crash, FirmwareCrashed
     from .faults import Fault
     from .firmware_image import BadImage, BuildError
-    from .hub import Hub, McpServer
+    from .hub import Hub
     from .lan.backend import NoReply
     from .matter.errors import MatterError
     from .matter_device import Invocation, MatterDevice, MatterStatus
     from .matter_hub import Invitation
+    from .mcp_server import McpServer
     from .served_radio import ServedRadio
     from .snapshot import Snapshot
     from .trace import Effect
@@ -72,7 +73,7 @@ _MODULES = {
     "MatterDevice": ".matter_device",
     "MatterError": ".matter.errors",
     "MatterStatus": ".matter_device",
-    "McpServer": ".hub",
+    "McpServer": ".mcp_server",
     "NoReply": ".lan.backend",
     "ServedRadio": ".served_radio",
     "Snapshot": ".snapshot",

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .clock import MS
 from .errors import HomeError, HubError, WaitTimeout
-from .home.description import DeviceEntry
+from .home.entry import DeviceEntry
 from .home.kinds import Quantities, State, capability_of, checked_value, key_of
 from .house import Fixture
 from .house_core import LONGEST_STEP, HouseCore, microseconds

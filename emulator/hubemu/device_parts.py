@@ -7,7 +7,7 @@ from typing import Any
 from .device import Command, Device
 from .errors import HomeError
 from .home.bodies import Body
-from .home.description import DeviceEntry
+from .home.entry import DeviceEntry
 from .home.kinds import State
 from .house import Fixture
 from .spelling import choose, folded, shown

@@ -9,7 +9,8 @@ from .ble.sensor import Sensor
 from .clock import Clock
 from .errors import HomeError
 from .home.bodies import Body, make_body
-from .home.description import DeviceEntry, Home, address_of, quantities_of, room_id
+from .home.description import room_id
+from .home.entry import DeviceEntry, Home, address_of, quantities_of
 from .home.kinds import State
 from .link import Link
 from .matter.network.home_network import HomeNetwork, address_on

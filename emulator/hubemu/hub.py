@@ -1,7 +1,6 @@
 """`Hub`: an emulated hub and its house, as tests and tools use it."""
 
 import os
-import sys
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, ExitStack
 from functools import cached_property
@@ -9,7 +8,8 @@ from ipaddress import ip_address
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from .device import Device
-from .errors import HomeError, HubError, SnapshotError
+from .device_handles import DeviceHandles
+from .errors import HubError, SnapshotError
 from .esp32.loader import given_image
 from .esp32.resets import SOFTWARE
 from .esp32.settings import McpSupport, Settings
@@ -17,7 +17,6 @@ from .esp32.watchdog import DEFAULT_SECONDS, limited_to
 from .home.description import HomeSource
 from .house_core import refuse_if_real
 from .hub_console import HubConsole, expecting_crash, recent_crashes
-from .identity import KEY_VARIABLE
 from .keeper import FilePath, Keeper, trust_for
 from .lan.handshake import decode_key
 from .lan.listen import listen
@@ -25,7 +24,6 @@ from .link import Link
 from .loop import private_loop, shared_loop
 from .matter_hub import HubMatter, HubThread
 from .mcp_client import effect_identity
-from .spelling import shown
 from .state_folder import Address, StateFolder
 from .stored_hub import StoredHub
 from .world import World
@@ -35,23 +33,12 @@ if TYPE_CHECKING:
     from .esp32.crash import Crash
     from .faults import Fault, Faults
     from .lan.server import Client
+    from .mcp_server import McpServer
     from .serial_port.port import SerialPort
     from .snapshot import Snapshot, SnapshotSource
     from .trace import Effect, Trace
     from .uplink import Uplink
     from .zigbee_hub import HubZigbee
-
-
-class McpServer:
-    """How to start a stdio MCP server. `env` holds the key, so it stays out of the repr."""
-
-    def __init__(self, command: str, args: list[str], env: dict[str, str]) -> None:
-        self.command = command
-        self.args = args
-        self.env = env
-
-    def __repr__(self) -> str:
-        return f"McpServer(command={self.command!r}, args={self.args!r})"
 
 
 class Hub:
@@ -116,7 +103,6 @@ class Hub:
         image = given_image(firmware)
         self._serial = serial
         self._serial_port: SerialPort | None = None
-        self._handles: dict[str, Device] = {}
         self.seed = int.from_bytes(os.urandom(4)) if seed is None else seed
         with ExitStack() as stack:
             stored = None if state is None else stack.enter_context(StoredHub(state))
@@ -140,6 +126,7 @@ class Hub:
                 core.world.esp32.on_crash.append(recent_crashes.append)
                 recent_crashes.extend(core.world.esp32.crashes)
                 self._core, self._lan = core, core.lan
+                self._handles = DeviceHandles(core)
                 self._lan.serve(self._core.gate, self._world.esp32, listener)
                 until_served.pop_all()
             stack.callback(core.stop)
@@ -205,35 +192,25 @@ class Hub:
         return self._lan.identity.name
 
     @property
-    def mcp_server(self) -> McpServer:
+    def mcp_server(self) -> "McpServer":
         """A stdio adapter to this hub that changes nothing in transit."""
-        # -P keeps the modules of the caller's folder from shadowing ours.
-        args = ["-P", "-m", "hubemu_tools", "mcp", "--raw"]
-        args += ["--host", self.host, "--port", str(self.port)]
-        return McpServer(sys.executable, args, {KEY_VARIABLE: self.key})
+        from .mcp_server import raw_adapter
+
+        return raw_adapter(self.host, self.port, self.key)
 
     @property
     def devices(self) -> list[Device]:
-        return [self._handle(entry.id) for entry in self._world.home.devices]
+        return self._handles.all()
 
     def device(self, name_or_id: str) -> Device:
-        ids = self._world.house.ids_by_name
-        if not isinstance(name_or_id, str):
-            raise HomeError(f"A device is given by its name or ID, not {shown(name_or_id)}.")
-        if name_or_id in self._world.house.by_id and name_or_id not in ids:
-            return self._handle(name_or_id)
-        if (device_id := ids.get(name_or_id)) is not None:
-            return self._handle(device_id)
-        from .device_parts import find_device
-
-        return find_device(self.devices, name_or_id)
+        return self._handles.find(name_or_id)
 
     def add_device(self, /, **keys: Any) -> Device:
         """Put a device in the house and pair it. The keys are those of a home file's entry."""
         from . import home_edits
 
         with self._core.changing():
-            device = self._handle(home_edits.add(self._core, keys))
+            device = self._handles.of(home_edits.add(self._core, keys))
         self.save()
         return device
 
@@ -242,7 +219,7 @@ class Hub:
         from . import home_edits
 
         with self._core.changing():
-            device = self._handle(home_edits.unbox(self._core, keys))
+            device = self._handles.of(home_edits.unbox(self._core, keys))
         self.save()
         return device
 
@@ -250,7 +227,7 @@ class Hub:
         from . import home_edits
 
         with self._core.changing():
-            home_edits.move(self._core, self._id_of(device), room)
+            home_edits.move(self._core, self._handles.id_of(device), room)
         self.save()
 
     def remove_device(self, device: Device | str) -> None:
@@ -258,9 +235,9 @@ class Hub:
         from . import home_edits
 
         with self._core.changing():
-            device_id = self._id_of(device)
+            device_id = self._handles.id_of(device)
             home_edits.remove(self._core, device_id, self._end_faults)
-            self._handles.pop(device_id, None)
+            self._handles.forget(device_id)
         self.save()
 
     @property
@@ -472,18 +449,3 @@ class Hub:
     @property
     def _world(self) -> World:
         return self._core.world
-
-    def _handle(self, device_id: str) -> Device:
-        if device_id not in self._handles:
-            self._handles[device_id] = Device(self._core, device_id)
-        return self._handles[device_id]
-
-    def _id_of(self, device: Device | str) -> str:
-        if not isinstance(device, Device):
-            device = self.device(device)
-        if (whole := getattr(device, "whole", None)) is not None:
-            raise HomeError(f"{device.name!r} is an endpoint of {whole.name!r}. Give that device.")
-        self._world.house.find(device.id, device.name)
-        if device != self._handle(device.id):
-            raise HubError(f"{device!r} belongs to another hub.")
-        return device.id

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from hubemu_firmware.board import QUEUED
 
 if TYPE_CHECKING:
-    from .home.description import DeviceEntry
+    from .home.entry import DeviceEntry
 
 KEPT = 10_000
 

@@ -16,7 +16,8 @@ from .esp32.flash.memory import Flash
 from .esp32.flash.partitions import MIB
 from .esp32.loader import Image
 from .esp32.settings import Settings
-from .home.description import Home, HomeSource, load_home
+from .home.description import HomeSource, load_home
+from .home.entry import Home
 from .identity import Identity
 from .lan_port import LanPort
 from .loop import LoopThread

@@ -88,13 +88,6 @@ def in_bootloader(port: str) -> str:
     )
 
 
-def no_application(port: str) -> str:
-    return (
-        f"The radio on {port} has a bootloader and no application: an upload was interrupted or"
-        " refused. `hubctl cpc flash` gives it one."
-    )
-
-
 def plain_ezsp(port: str) -> str:
     return (
         f"The radio on {port} speaks plain EZSP and no CPC, as retail Zigbee dongles do. Zigbee"

@@ -24,7 +24,8 @@ from .esp32 import stored_flash
 from .esp32.bootloader import Bootloader
 from .esp32.loader import Image, stock_image
 from .esp32.settings import Settings
-from .home.description import address_of, as_document, load_stored_home
+from .home.description import as_document, load_stored_home
+from .home.entry import address_of
 from .home.kinds import UnknownKind
 from .home.registry import Kind, all_kinds
 from .house import Saved

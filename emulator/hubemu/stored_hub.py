@@ -6,7 +6,8 @@ from typing import Any, Self
 
 from .esp32.loader import Image
 from .esp32.settings import Settings
-from .home.description import Home, HomeSource, as_document, load_home
+from .home.description import HomeSource, as_document, load_home
+from .home.entry import Home
 from .matter.trust import Trust
 from .provenance import (
     PRIVATE,

@@ -14,7 +14,7 @@ from .esp32.flash.partitions import DEFAULT_FLASH_SIZE, BadTable, Partition
 from .esp32.loader import Image
 from .esp32.settings import Settings
 from .esp32.storage import mount
-from .home.description import Home
+from .home.entry import Home
 from .house import Saved
 from .matter.trust import Trust
 from .world import World

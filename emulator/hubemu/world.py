@@ -15,7 +15,7 @@ from .esp32.crash import FirmwareCrashed
 from .esp32.flash.memory import Flash
 from .esp32.loader import Image
 from .esp32.settings import Settings
-from .home.description import DeviceEntry, Home
+from .home.entry import DeviceEntry, Home
 from .house import Fixture, House, Saved, renewed
 from .matter.trust import Trust
 from .mg24.chip import Mg24, blank_nvm

@@ -13,7 +13,8 @@ from hubemu import Hub
 from hubemu.catalogue import catalogue
 from hubemu.clone import read_file, shareable
 from hubemu.clone import zigbee as cloner
-from hubemu.home.description import address_of, load_home
+from hubemu.home.description import load_home
+from hubemu.home.entry import address_of
 from hubemu.zigbee import zcl
 from tests.emulator.clone import zha
 from tests.emulator.clone.zha import save

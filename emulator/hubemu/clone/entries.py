@@ -1,7 +1,8 @@
 """The keys of a home's entry that name a real product."""
 
 from ..document import Item
-from ..home.description import MATTER_KEYS, PRODUCT_KEYS, DeviceEntry
+from ..home.description import MATTER_KEYS, PRODUCT_KEYS
+from ..home.entry import DeviceEntry
 from ..spelling import choose
 from .replica import Found, Replica
 from .sources import read_file, replica_of, replica_of_model, stored_replica

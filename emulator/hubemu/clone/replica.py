@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ..home.kinds import Quantities
 
 if TYPE_CHECKING:
-    from ..home.description import DeviceEntry
+    from ..home.entry import DeviceEntry
     from ..home.registry import Kind
     from ..zigbee.node import Hardware
 

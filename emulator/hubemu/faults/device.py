@@ -8,7 +8,7 @@ from ..ble.sensor import Sensor
 from ..clock import SECOND
 from ..errors import HubError
 from ..home.bodies import Body, Cover, Lock
-from ..home.description import address_of
+from ..home.entry import address_of
 from ..home.kinds import KINDS
 from ..house import Fixture
 from ..link import Direction, Link

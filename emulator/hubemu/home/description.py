@@ -1,19 +1,19 @@
-"""A home as its file describes it."""
+"""Reads a home from the file that describes it, and gives it back as such a document."""
 
-import hashlib
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 from unicodedata import category, normalize
 from uuid import UUID, uuid5
 
 from ..document import MAX_BYTES, Item, from_python, from_yaml
 from ..errors import HomeError
 from ..spelling import choose, folded, shown
-from .kinds import Quantities, State, capability_of, checked_value, key_of
+from .entry import MAX_DEVICES, DeviceEntry, Home, quantities_of
+from .kinds import State, capability_of, checked_value, key_of
 from .registry import BLE_KINDS, Kind, all_kinds, find_kind
 
 if TYPE_CHECKING:
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from ..clone.entries import Resolver
 
 FORMAT_VERSION = 1
-MAX_DEVICES = 2000
 # Their subscriptions share one UART, over which more could not all recover.
 MAX_THREAD_DEVICES = 500
 MAX_NAME_LENGTH = 120
@@ -37,35 +36,6 @@ _STORED_KEYS = {*_COMMON_KEYS, "kind", *MATTER_KEYS, "replica"}
 _LINKS = ("zigbee", "wifi", "thread", "ble")
 
 HomeSource = str | os.PathLike[str] | Mapping[str, Any] | Item | None
-
-
-class DeviceEntry(NamedTuple):
-    """With a `matter_type`, `kind` is that type's name, and else that of its `design`.
-
-    Clusters and elements go by name. A real product has a `replica`, and may have neither.
-    """
-
-    id: str
-    name: str
-    room: str | None
-    kind: str
-    via: str
-    tenant: str
-    property: str
-    state: State
-    matter_type: int | None = None
-    features: Mapping[str, list[str]] = {}
-    clusters: Sequence[str] = ()
-    elements: Mapping[str, list[str]] = {}
-    attributes: Mapping[str, dict[str, Any]] = {}
-    design: Kind | None = None
-    replica: "Replica | None" = None
-
-
-class Home(NamedTuple):
-    tenant: str
-    property: str
-    devices: tuple[DeviceEntry, ...]
 
 
 def load_home(source: HomeSource) -> Home:
@@ -136,34 +106,6 @@ def checked_name(what: str, text: object) -> str:
 
 def room_id(room: str) -> str:
     return _stable_id("room", room)
-
-
-def address_of(entry: DeviceEntry) -> str:
-    """Another kind, link, type or feature set under the same ID is other hardware."""
-    if entry.design is not None:
-        hardware = entry.kind + entry.design.shape
-    else:
-        features, elements = sorted(entry.features.items()), sorted(entry.elements.items())
-        hardware = repr((entry.matter_type, features, entry.clusters, elements))
-    if entry.replica is not None:
-        hardware += entry.replica.shape
-    return radio_address(entry.id, hardware if entry.via == "zigbee" else f"{hardware} {entry.via}")
-
-
-@lru_cache(maxsize=4 * MAX_DEVICES)
-def radio_address(device_id: str, hardware: str) -> str:
-    """A locally administered EUI-64."""
-    return "02" + hashlib.sha256(f"{device_id} {hardware}".encode()).hexdigest()[:14]
-
-
-def quantities_of(entry: DeviceEntry) -> Quantities:
-    if entry.replica is not None:
-        return entry.replica.quantities(entry)
-    if entry.design is not None:
-        return entry.design.quantities
-    from ..matter.devices import blueprint_of
-
-    return blueprint_of(entry).quantities
 
 
 def _as_device(entry: DeviceEntry) -> dict[str, Any]:

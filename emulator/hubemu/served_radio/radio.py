@@ -9,8 +9,8 @@ from typing import Any, Self
 from hubemu_cpc import KEY_SIZE, RESET_POWER_ON, CpcUsageError
 
 from ..device import Device
-from ..device_parts import find_device
-from ..errors import HomeError, HubError
+from ..device_handles import DeviceHandles
+from ..errors import HubError
 from ..esp32.settings import Settings
 from ..faults import FAULTS, Fault, Faults
 from ..home.description import HomeSource, as_document, load_home
@@ -92,6 +92,7 @@ class ServedRadio:
             stack.callback(world.house.close)
             stack.callback(core.loop.call, core.gate.close)
             self._faults = Faults(core)
+            self._handles = DeviceHandles(core)
             link_path = None if link is None else Path(link).expanduser().absolute()
             self._connector = Connector(core, world, serial, link_path)
             with core.gate:
@@ -163,15 +164,10 @@ class ServedRadio:
 
     @property
     def devices(self) -> list[Device]:
-        return [Device(self._core, device_id) for device_id in self._world.house.by_id]
+        return self._handles.all()
 
     def device(self, name_or_id: str) -> Device:
-        house = self._world.house
-        if not isinstance(name_or_id, str):
-            raise HomeError(f"A device is given by its name or ID, not {shown(name_or_id)}.")
-        if name_or_id in house.by_id and name_or_id not in house.ids_by_name:
-            return Device(self._core, name_or_id)
-        return find_device(self.devices, name_or_id)
+        return self._handles.find(name_or_id)
 
     def fault(
         self,

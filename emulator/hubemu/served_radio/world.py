@@ -4,7 +4,7 @@ from random import SystemRandom
 from typing import Any
 
 from ..clock import Clock
-from ..home.description import Home
+from ..home.entry import Home
 from ..house import House, Saved
 from ..link import FROM_HUB, TO_HUB, Direction
 from ..matter.trust import Trust

@@ -8,7 +8,7 @@ from ..clock import SECOND
 from ..core import Core
 from ..device import Command, Device
 from ..errors import HubError
-from ..home.description import address_of
+from ..home.entry import address_of
 from ..journal import Attempt, Note
 from ..spelling import choose, shown
 from .wording import shown_arguments, words_for

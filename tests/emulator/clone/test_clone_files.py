@@ -6,7 +6,8 @@ import pytest
 
 from hubemu import HomeError, Hub
 from hubemu.clone import MAX_BYTES, read_file, shareable
-from hubemu.home.description import address_of, as_document, load_home, load_stored_home
+from hubemu.home.description import as_document, load_home, load_stored_home
+from hubemu.home.entry import address_of
 from tests.emulator.clone import downloads
 from tests.emulator.clone.downloads import endpoint, leaks_in, save
 from tests.support import belief

@@ -18,7 +18,7 @@ from .observing import BASIC_INFORMATION, BRIDGED_INFORMATION, layout_of, server
 
 if TYPE_CHECKING:
     from ...catalogue import Model
-    from ...home.description import DeviceEntry
+    from ...home.entry import DeviceEntry
 
 # The rest of Basic Information is about the owner, or about the stack, which is the emulator's.
 _ABOUT = """VendorName VendorId ProductName ProductId HardwareVersion HardwareVersionString

@@ -23,7 +23,7 @@ from .sensors import add_sensors
 from .values import fitted, is_standard, is_writable, standard_type
 
 if TYPE_CHECKING:
-    from ...home.description import DeviceEntry
+    from ...home.entry import DeviceEntry
     from ...zigbee.application import Application
 
 _MAINS, _BATTERY = 1, 3

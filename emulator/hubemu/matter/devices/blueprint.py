@@ -14,7 +14,7 @@ from .initial_values import initial_values
 from .recipes import ByCluster, plan_of
 
 if TYPE_CHECKING:
-    from ...home.description import DeviceEntry
+    from ...home.entry import DeviceEntry
 
 ROOT_NODE, AGGREGATOR, BRIDGED_NODE = 0x16, 0x0E, 0x13
 

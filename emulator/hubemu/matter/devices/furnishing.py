@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, cast
 from ...clock import Clock
 from ...errors import HomeError
 from ...home.bodies import Body, make_body
-from ...home.description import DeviceEntry, address_of
+from ...home.entry import DeviceEntry, address_of
 from ..im.status import FAILURE, StatusError
 from ..model import Command
 from ..node.cluster_server import ClusterServer

@@ -5,7 +5,8 @@ from functools import cache
 from random import Random
 
 from hubemu.home.bodies import make_body
-from hubemu.home.description import address_of, load_home, quantities_of
+from hubemu.home.description import load_home
+from hubemu.home.entry import address_of, quantities_of
 from hubemu.matter import model, setup_code
 from hubemu.matter.attestation import make_credentials
 from hubemu.matter.controller.authority import Authority

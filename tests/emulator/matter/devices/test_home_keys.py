@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hubemu import HomeError
-from hubemu.home.description import address_of, as_document, load_home
+from hubemu.home.description import as_document, load_home
+from hubemu.home.entry import address_of
 
 CLEAN = """\
 devices:
