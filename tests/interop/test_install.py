@@ -98,6 +98,7 @@ def test_a_new_user_gets_going(python, source, repository, wheel, tmp_path):
     (tmp_path / "test_first.py").write_text(first_test, "utf-8")
     tested = output_of(programs / "pytest", "-W", "error", "test_first.py", cwd=tmp_path)
     assert "1 passed" in tested
+    assert re.search(r"^plugins: hubemu-[\d.]+$", tested, re.M), "another would slow every run"
     assert not list(tmp_path.glob("env/lib/*/site-packages/hubemu/__pycache__/hub.*pytest*"))
 
     names = [Path(each).name for each in PACKAGES]

@@ -4,16 +4,16 @@ import traceback
 from concurrent.futures import Future
 from functools import partial
 from typing import Any
+from urllib.parse import parse_qsl
 from uuid import UUID
 
 import msgspec
-from starlette.requests import ClientDisconnect, Request
-from starlette.responses import Response
 
 from hubemu.errors import HubError
 
 from ..control.errors import describe
-from ..loopback.app import LoopbackApp, body_of, json_response, on_a_thread
+from ..loopback.app import LoopbackApp, json_response, on_a_thread
+from ..loopback.asgi import ClientDisconnect, Request, Response
 from .access import membership_of, not_a_member
 from .calls import Call, OnHub, Scoped
 from .errors import STATUSES, Refusal
@@ -47,7 +47,7 @@ class App(LoopbackApp):
                 raise Refusal("forbidden", "Only programs on this machine may call.")
             if self._under_way > MAX_AT_ONCE:
                 raise Refusal("unavailable", f"{MAX_AT_ONCE} requests are under way already.")
-            body = await body_of(request, MAX_BYTES)
+            body = await request.body(MAX_BYTES)
             if body is None or len(request.scope["query_string"]) > MAX_BYTES:
                 raise Refusal("too_large", f"A body or a query has at most {MAX_BYTES} bytes.")
             return await on_a_thread(partial(self._serve, request, body))
@@ -70,7 +70,7 @@ class App(LoopbackApp):
 
     def _serve(self, request: Request, body: bytes) -> Response:
         # First, so that a stranger neither uses up a staged fault nor learns of the hub.
-        membership = membership_of(self._secret, request.headers.get("authorization", ""))
+        membership = membership_of(self._secret, request.header("authorization"))
         home = self._ask("cloud/home", request=True)
         if home["offline"]:
             raise Refusal("cloud_offline", "The cloud is offline. The hub's local MCP goes on.")
@@ -93,8 +93,9 @@ class App(LoopbackApp):
 
 
 def _read(route: Route, request: Request, body: bytes) -> Scoped:
-    given: Any = dict(request.query_params)
-    if len(given) < len(request.query_params.multi_items()):
+    pairs = parse_qsl(request.scope["query_string"].decode("latin-1"), keep_blank_values=True)
+    given: Any = dict(pairs)
+    if len(given) < len(pairs):
         raise Refusal("bad_request", "A query parameter is given twice.")
     try:
         if route.method == "POST":

@@ -12,9 +12,9 @@ from ..loopback.server import LoopbackServer
 from .access import mint, url_of, variables_of
 
 if TYPE_CHECKING:
-    from starlette.types import ASGIApp
-
     from hubemu import Hub
+
+    from ..loopback.asgi import ASGIApp
 
 # Carries out an operation of the control API, given by name and keywords.
 Ask = Callable[..., dict[str, Any]]

@@ -5,14 +5,13 @@ from concurrent.futures import Future
 from hmac import compare_digest
 
 import msgspec
-from starlette.requests import ClientDisconnect, Request
-from starlette.responses import Response
 
 from hubemu import Hub, HubError
 
 from ..dashboard import page
 from ..dashboard.sign_in import Code, SignIn
-from ..loopback.app import LoopbackApp, body_of, json_response, on_a_thread
+from ..loopback.app import LoopbackApp, json_response, on_a_thread
+from ..loopback.asgi import ClientDisconnect, Request, Response
 from . import openapi
 from .errors import FAILURES, BadRequest, Refused, describe
 from .operations import Operation, find
@@ -73,7 +72,7 @@ class App(LoopbackApp):
         return page.file_at(path) if request.method == "GET" else None
 
     def _admit(self, request: Request, path: str) -> None:
-        given = request.headers.get("authorization", "").encode()
+        given = request.header("authorization").encode()
         if compare_digest(given, self._authorization):
             return
         if not self._sign_in.accepts(given):
@@ -93,7 +92,7 @@ class App(LoopbackApp):
 
 async def _read(request: Request, shape: type[Shape], max_bytes: int) -> Shape:
     try:
-        body = await body_of(request, max_bytes)
+        body = await request.body(max_bytes)
         if body is None:
             raise Refused("too_large", f"This request has at most {max_bytes} bytes.")
         return msgspec.json.decode(body or b"{}", type=shape)

@@ -16,9 +16,9 @@ from hubemu.state_folder import ControlAccess, DashboardAccess, StateFolder
 from ..loopback.server import LazyServer
 
 if TYPE_CHECKING:
-    from starlette.types import ASGIApp, Receive, Scope, Send
-
     from hubemu import Hub
+
+    from ..loopback.asgi import ASGIApp, Receive, Scope, Send
 
 
 class ControlServer(LazyServer):

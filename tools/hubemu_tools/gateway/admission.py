@@ -8,11 +8,9 @@ from contextlib import suppress
 from functools import lru_cache
 from urllib.parse import urlsplit
 
-from starlette.requests import ClientDisconnect, Request
-
 from hubemu.errors import HubError
 
-from ..loopback.app import body_of
+from ..loopback.asgi import ClientDisconnect, Request
 
 MAX_BODY_BYTES = 64 * 1024
 
@@ -47,11 +45,11 @@ class Allowance:
 
 def check_place(request: Request, allowed_hosts: Collection[str]) -> None:
     """A page of another site can reach us under a name of its own, but not under an address."""
-    host = request.headers.get("host", "").lower()
+    host = request.header("host").lower()
     name = _name_in(host)
     if name != "localhost" and name not in allowed_hosts and address_of(name) is None:
         raise Rejected(403, "This Host is not localhost, an IP address or one of allowed_hosts.")
-    for origin in request.headers.getlist("origin"):
+    for origin in request.headers("origin"):
         if origin.lower() not in (f"http://{host}", f"https://{host}"):
             raise Rejected(403, "Pages of another Origin may not call.")
     if request.scope["query_string"]:
@@ -61,8 +59,8 @@ def check_place(request: Request, allowed_hosts: Collection[str]) -> None:
 
 def key_in(request: Request, from_browser: bool) -> str:
     """Empty unless there is exactly one. Browsers repeat Basic unasked, so it is for the page."""
-    keys = {each.strip() for each in request.headers.getlist("x-api-key")}
-    for header in request.headers.getlist("authorization"):
+    keys = {each.strip() for each in request.headers("x-api-key")}
+    for header in request.headers("authorization"):
         scheme, _, credentials = header.strip().partition(" ")
         if scheme.lower() == "bearer":
             keys.add(credentials.strip())
@@ -74,7 +72,7 @@ def key_in(request: Request, from_browser: bool) -> str:
 
 async def read_body(request: Request) -> bytes:
     try:
-        body = await body_of(request, MAX_BODY_BYTES)
+        body = await request.body(MAX_BODY_BYTES)
     except ClientDisconnect:
         raise Rejected(400, "The request was cut short.") from None
     if body is None:

@@ -12,13 +12,13 @@ from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.shared.exceptions import MCPError
 from mcp.types import CallToolRequestParams, CallToolResult, ListToolsResult
-from starlette.types import Message, Receive, Scope, Send
 
 from hubemu import __version__
 from hubemu.errors import HubError, ProtocolError
 from hubemu_firmware.errors import INTERNAL_ERROR
 
 from ..adapter.jsonrpc import NOT_JSON, Json, decode
+from ..loopback.asgi import Message, Receive, Scope, Send
 from .admission import Rejected
 from .calls import Calls
 from .permissions import Caller, Denied

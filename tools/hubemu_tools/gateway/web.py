@@ -5,14 +5,12 @@ from contextlib import suppress
 from typing import Any
 
 import msgspec
-from starlette.requests import Request
-from starlette.responses import HTMLResponse, Response
-from starlette.types import Receive, Scope, Send
 
 from hubemu.errors import HubError, ProtocolError
 
 from ..adapter.jsonrpc import NOT_JSON, parse_request, reply_to
 from ..loopback.app import json_response
+from ..loopback.asgi import Receive, Request, Response, Scope, Send
 from . import page, voice
 from .admission import Allowance, Rejected, check_place, is_loopback, key_in, read_body
 from .gateway import Gateway
@@ -68,7 +66,7 @@ class App:
         path = request.scope["path"]
         key = key_in(request, from_browser=path == PAGE_PATH)
         if path in (TOOLS_PATH, CALL_PATH):
-            peer = request.client.host if request.client else ""
+            peer = request.peer or ""
             is_near = is_loopback(peer) or peer == request.scope["server"][0]
             caller = self._voice_keyring.holder(key) if is_near else None
         else:
@@ -97,7 +95,8 @@ class App:
             return await self._function_response(body)
         self._audit.record("allowed" if READ in caller.tokens else "denied", caller.name, "page")
         caller.require(needing(READ))
-        return HTMLResponse(page.render(self._gateway.home, self._gateway.rules), 200, page.HEADERS)
+        html = page.render(self._gateway.home, self._gateway.rules)
+        return Response(html.encode(), 200, page.HEADERS, "text/html")
 
     async def _function_response(self, body: bytes) -> Response:
         try:
@@ -116,11 +115,10 @@ class App:
         if not self._rejections.take():
             self._unrecorded[str(rejection.status)] += 1
             return
-        peer = request.client.host if request.client else None
         details: dict[str, Any] = {
             "status": rejection.status,
             "reason": str(rejection),
-            "from": peer,
+            "from": request.peer,
         }
         if self._unrecorded:
             details["others_since_last"], self._unrecorded = self._unrecorded, Counter()

@@ -1,4 +1,4 @@
-"""Who may call, how much they may send, and how work stays off the event loop."""
+"""Who may call, and how work stays off the event loop."""
 
 import asyncio
 import threading
@@ -7,9 +7,8 @@ from concurrent.futures import Future
 from typing import Any, TypeVar
 
 import msgspec
-from starlette.requests import Request
-from starlette.responses import Response
-from starlette.types import Receive, Scope, Send
+
+from .asgi import Receive, Request, Response, Scope, Send
 
 T = TypeVar("T")
 
@@ -37,23 +36,13 @@ class LoopbackApp:
 
     def _is_from_a_program(self, request: Request) -> bool:
         """A page in a browser can reach loopback too, under a name of its own or ours."""
-        return "origin" not in request.headers and self._is_from_no_other_site(request)
+        return not request.headers("origin") and self._is_from_no_other_site(request)
 
     def _is_from_no_other_site(self, request: Request) -> bool:
         """A program, or a page that we served."""
-        host, origin = request.headers.get("host"), request.headers.get("origin")
+        host, origin = request.header("host"), request.headers("origin")
         hosts = (f"127.0.0.1:{self._port}", f"localhost:{self._port}")
-        return host in hosts and origin in (None, f"http://{host}")
-
-
-async def body_of(request: Request, max_bytes: int) -> bytes | None:
-    """None if it is too large."""
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > max_bytes:
-            return None
-    return bytes(body)
+        return host in hosts and origin in ([], [f"http://{host}"])
 
 
 async def on_a_thread(work: Callable[[], T]) -> T:

@@ -11,7 +11,8 @@ from hubemu.lan.listen import listen
 
 if TYPE_CHECKING:
     import uvicorn
-    from starlette.types import ASGIApp
+
+    from .asgi import ASGIApp
 
 _STOP_PATIENCE_SECONDS = 2
 
