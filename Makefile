@@ -5,21 +5,32 @@ PEERS := .peers/python/ready .peers/node/ready .peers/micropython/ready .peers/c
 	.peers/vitest/ready .peers/esptool/ready .peers/radio/ready .peers/catalogue/ready \
 	.peers/newest/ready .peers/gateway/ready
 
-.PHONY: run test interop lint bench soak fuzz docs clean
+# More workers than cores, since many tests wait.
+WORKERS ?= 3
+TEST := $(BIN)/pytest -m "not interop" -n $(WORKERS) --dist worksteal
+# Else each process that a test starts compiles the project anew.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: run test test-all interop lint bench soak fuzz docs clean
 
 run: $(READY)
 	$(BIN)/hubctl run $(ARGS)
 
 test: $(READY)
-	$(BIN)/pytest -m "not interop" $(ARGS)
+	$(TEST) $(ARGS)
+
+test-all: $(READY)
+	$(TEST) --thorough $(ARGS)
 
 interop: $(READY) $(PEERS)
-	$(BIN)/python -m tests.interop.matter.namespace $(BIN)/pytest -m interop $(ARGS)
+	$(BIN)/python -m tests.interop.matter.namespace $(BIN)/pytest -m interop --thorough $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy --platform darwin
+	$(BIN)/mypy --platform win32
 	$(BIN)/lint-imports
 
 bench: $(READY) .peers/node/ready .peers/chip/ready
