@@ -70,9 +70,11 @@ def _commands():
             [sys.executable, "-P", __file__, str(listener.fileno())],
             env=_FIRST_ENVIRONMENT,
             stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
             pass_fds=[listener.fileno()],
         )
     atexit.register(server.communicate)
+    assert server.stdout.readline() == b"ready\n"  # Before a client starts to count the seconds.
     relay = [sys.executable, "-IS", "-c", _RELAY, str(folder / "socket")]
     scripts = {name: [str(Path(sys.executable).with_name(name))] for name in ("hubctl", "pytest")}
     for name, arguments in {"warm-python": [], **scripts}.items():
@@ -178,4 +180,5 @@ def _run_and_exit(request):
 
 if __name__ == "__main__":
     _warm_up()
+    print("ready", flush=True)
     _run_and_exit(_serve(socket.socket(fileno=int(sys.argv[1]))))

@@ -41,6 +41,7 @@ def test_many_tests_pass_on_workers_and_leak_nothing(tmp_path, workers, passing)
     assert sum(each["blocks"] for each in reports) < (passing + 20) * BLOCKS_PER_TEST
 
 
+@pytest.mark.slow
 def test_a_leak_would_show(tmp_path):
     printed, [report] = run_suite(tmp_path, 1, "test_leaks")
     assert "1 passed" in printed

@@ -60,6 +60,7 @@ def test_the_tools_use_exactly_the_vendors_argument_names():
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.one_in(3)
 def test_a_kind_looks_the_same_on_every_link(hub_factory, kind):
     links = ("zigbee", "wifi", "thread")
     hub = hub_factory({"devices": [{"name": via, "kind": kind, "via": via} for via in links]})

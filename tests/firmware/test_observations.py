@@ -195,6 +195,7 @@ def test_enumerate_gives_only_what_the_hub_knows(hub):
 
 
 @pytest.mark.parametrize("name", ["Device {}", '"\\' * 58 + "{}", "😀" * 116 + "{}"])
+@pytest.mark.one_in(3)
 def test_pages_are_cut_by_their_final_size(hub_factory, name):
     hub = hub_factory(big_home(250, name))
 

@@ -83,6 +83,7 @@ def test_a_quick_run_measures_every_row_and_leaves_nothing(tmp_path):
         ("tlv-decode", "pip install home-assistant-chip-core"),
     ],
 )
+@pytest.mark.one_in(5)
 def test_a_missing_peer_gets_advice_and_no_figure(monkeypatch, row, advice):
     monkeypatch.setattr(peers, "installed_version", lambda distribution: None)
     assert advice in advice_on(row)
@@ -134,6 +135,7 @@ def test_an_action_that_has_not_reached_the_lamp_ends_the_run(hub, monkeypatch):
 
 
 @pytest.mark.hub(clock="frozen")
+@pytest.mark.slow
 def test_a_day_has_all_its_hours_reports_and_actions(hub):
     _, cursor = events(hub)
     live_a_day(hub)

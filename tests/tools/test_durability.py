@@ -87,7 +87,7 @@ def test_a_kill_at_a_random_moment_loses_nothing_that_was_acknowledged(run, spaw
         time.sleep(random.uniform(0.1, 0.5))
         starting.kill(), starting.wait()
         process, control = run()
-        threading.Timer(random.uniform(0.2, 0.6), process.kill).start()
+        killer = threading.Timer(random.uniform(0.1, 0.4), process.kill)
         with suppress(HubGone):
             while True:
                 name, via = f"New {next(numbers)}", random.choice(["zigbee", "wifi", "thread"])
@@ -98,6 +98,8 @@ def test_a_kill_at_a_random_moment_loses_nothing_that_was_acknowledged(run, spaw
                 if random.random() < 0.7:
                     control("world/remove", device=name)
                     del acknowledged[name]
+                if killer.ident is None:  # Only now, or a busy machine acknowledges nothing.
+                    killer.start()
         process.wait()
         found = rooms(state)
         # Only the edit that was in flight may or may not have happened.

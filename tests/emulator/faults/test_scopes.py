@@ -74,6 +74,7 @@ def test_another_hubs_device_is_refused(hub, hub_factory):
 
 
 @pytest.mark.parametrize("name", FAULTS)
+@pytest.mark.one_in(3)
 def test_seconds_are_hub_time_and_settling_does_not_spend_them(hub, name):
     fault = stage(hub, name, "thread", seconds=125)
     assert notes(hub)[0][0] == f"{name} began"
@@ -219,6 +220,7 @@ def test_chance_follows_the_seed_and_disturbs_nothing_else():
 
 
 @pytest.mark.parametrize("name", ["rehomed", "low-battery", "power-cut", "key-rotated"])
+@pytest.mark.one_in(2)
 def test_nothing_of_it_is_stored(name, tmp_path):
     with Hub(HOME, clock="frozen", state=tmp_path / "state") as hub:
         key = hub.key

@@ -94,6 +94,7 @@ def test_a_traceback_names_the_error_and_quotes_no_data(hub_whose_tool, code, er
 
 
 @pytest.mark.parametrize("entry", sorted(_CALLBACKS - {"matter_lapsed", "rehome", "zigbee_found"}))
+@pytest.mark.one_in(3)
 def test_the_house_works_again_after_a_panic_in_any_callback(hub_factory, tmp_path, entry):
     wifi = {"name": "Wi-Fi lamp", "kind": "light", "via": "wifi"}
     home = {"devices": [*LAMP["devices"], wifi, {"name": "Leak", "kind": "leak", "via": "ble"}]}

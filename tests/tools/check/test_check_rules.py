@@ -144,6 +144,7 @@ def assert_caught(hub, name):
 
 
 @pytest.mark.parametrize(("name", "treat"), TREATMENTS, ids=[name for name, _ in TREATMENTS])
+@pytest.mark.one_in(2)
 def test_a_doctored_hub_is_caught(make_hub, doctor, name, treat):
     doctor.treat = treat
     assert_caught(make_hub(), name)

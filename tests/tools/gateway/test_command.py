@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import sys
 import time
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from hubemu_tools.commands import gateway as command
 from tests.tools.gateway.rig import output, tool_call
 from tests.tools.gateway.test_files import ROOT, blocks
 from tests.tools.support import finish
+from tests.warm_python import python
 
 
 @pytest.fixture
@@ -100,7 +100,7 @@ def test_an_imported_rule_can_be_removed(rig, hubctl):
 
 def test_the_example():
     run = subprocess.run(
-        [sys.executable, ROOT / "examples/gateway/leak.py"], capture_output=True, text=True
+        [python(), ROOT / "examples/gateway/leak.py"], capture_output=True, text=True
     )
     assert (run.returncode, run.stderr) == (0, "")
     assert run.stdout.splitlines() == [

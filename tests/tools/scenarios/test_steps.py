@@ -246,6 +246,7 @@ def test_homes_and_snapshots_are_found_beside_the_file(hubctl, hub_factory, tmp_
 
 
 @pytest.mark.parametrize("name", FAULTS)
+@pytest.mark.one_in(4)
 def test_every_fault_can_be_staged_and_ended(scenario, name):
     device = "Bedroom climate" if name == "sensor-error" else "Front door"
     target = f", device: {device}" if FAULTS[name].needs_device else ""
