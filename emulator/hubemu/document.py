@@ -73,6 +73,11 @@ class Item:
             raise self.error(f"{what} is text, not {self._shown()}.")
         return self.value
 
+    def choice(self, what: str, choices: Collection[str]) -> str:
+        text = self.text(what)
+        with self.blamed():
+            return choose(what, text, choices)
+
     def path(self, what: str) -> str:
         """One that a file names is taken from that file's folder."""
         text = os.fspath(self.value) if isinstance(self.value, os.PathLike) else self.text(what)

@@ -90,7 +90,9 @@ class StateFolder:
             self.path.chmod(0o700)
             self._lock = self._try_lock(patience=0.2)
         if self._lock is None:
-            raise HubError(f"Another hub is running from {self.path}.")
+            raise HubError(
+                f"Another hub is running from {self.path}. Stop it, or use another state folder."
+            )
         self._withdraw()  # What a hub that was killed left behind.
 
     def release(self) -> None:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from hubemu_cpc import CpcError, End, Event, Message
 
+from .causes import Causes
 from .clock import SECOND, Clock
 from .link import FROM_HUB, TO_HUB, Direction, Link
 
@@ -18,7 +19,6 @@ _BYTE_TIME = 10 * SECOND  # At one baud, with its start and stop bits.
 # An end times a frame from when it hands it over. The frame's own time on the line, and that of one
 # ahead of its acknowledgement, must not look like a loss.
 _LINE_ALLOWANCE = 2 * LONGEST_MESSAGE * _BYTE_TIME // BITRATE
-_MAX_CAUSES = 1024
 
 EndT = TypeVar("EndT", bound=End)
 
@@ -29,7 +29,7 @@ class Uart:
         self.outside: RadioPort | None = None  # A real board, in place of the model.
         self.receivers: dict[Direction, Callable[[bytes], None]] = {}
         # Of messages on their way. One may wait in a queue, and leave during another's turn.
-        self.causes: dict[bytes, str] = {}
+        self.causes = Causes()
         self._clock = clock
         self._timers = clock.timers("uart", self.arrive)
         self._free_at = {FROM_HUB: 0, TO_HUB: 0}
@@ -83,7 +83,7 @@ class CpcPort(Generic[EndT]):
 
     def send(self, endpoint: int, data: bytes) -> None:
         """Lost if the endpoint is gone, of which its user will hear, or has no buffer left."""
-        clock, causes = self._clock, self._uart.causes
+        clock = self._clock
         try:
             self.end.send(endpoint, data, clock.now)
         except CpcError:
@@ -91,9 +91,7 @@ class CpcPort(Generic[EndT]):
         else:
             clock.note("cpc", self._sends, endpoint, data)
             if clock.cause is not None:
-                if len(causes) >= _MAX_CAUSES:
-                    del causes[next(iter(causes))]
-                causes[data] = clock.cause
+                self._uart.causes.keep(data, clock.cause)
         self.flush()
 
     def flush(self) -> None:

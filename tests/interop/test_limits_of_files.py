@@ -54,10 +54,6 @@ def sealed(cbor):
     return start + b"\x58\x20" + sha256(rest).digest() + rest
 
 
-def cbor_list(count, entry):
-    return struct.pack(">BI", 0x9A, count) + entry * count
-
-
 def cbor_laughs():
     """A key that is made of shared references, 2^60 of them."""
     levels = [b"\xd8\x1c\x81\x00"]

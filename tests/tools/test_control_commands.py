@@ -88,7 +88,7 @@ def test_faults_are_staged_listed_and_ended(hub, control, hubctl):
     staged = hubctl("fault", "Slow", "front door", "--seconds", "5m", "delay=3", "direction=to-hub")
     assert staged.out == "Staged fault 1: slow on Front door. It ends at 300.000 s.\n"
     hubctl("fault", "packet-loss", "share=0.5", "--count", 2)
-    hubctl("fault", "offline", LAMP)
+    assert hubctl("fault", "offline", LAMP).out.endswith(" `hubctl fault end 3` ends it.\n")
     hubctl("fault", "offline", "Hall light")
     assert hub.faults[0].options == {"delay": 3, "direction": "to-hub"}
     assert (hub.faults[1].device, hub.faults[1].count) == (None, 2)

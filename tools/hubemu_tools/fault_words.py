@@ -17,7 +17,7 @@ DEVICE_USAGE = {"none": "", "optional": "[DEVICE]", "required": "DEVICE"}
 
 
 def starter(
-    row: Row, stage: Callable[..., Json], with_options: Callable[[Any], Any]
+    row: Row, stage: Callable[..., Json], with_options: Callable[[Any], Any], end_command: str
 ) -> click.Command:
     """`stage` is as `fault/start`. `with_options` gives `as_json`, or None to say nothing."""
     usage = f"{DEVICE_USAGE[row.device]} {'[OPTION=VALUE]...' if row.options else ''}".strip()
@@ -35,7 +35,12 @@ def starter(
     def start(words: tuple[str, ...], as_json: bool | None, **limits: float | None) -> None:
         device, given = _parse_words(row, list(words))
         started = stage(name=row.name, device=device, options=given, **limits)
-        ending = f"It ends {_ending(started)}." if started["active"] else "It is over already."
+        if not started["active"]:
+            ending = "It is over already."
+        elif started["seconds"] is None and started["count"] is None:
+            ending = f"`{end_command} {started['id']}` ends it."
+        else:
+            ending = f"It ends {_ending(started)}."
         if as_json is not None:
             report(started, as_json, f"Staged {_title(started)}. {ending}")
 

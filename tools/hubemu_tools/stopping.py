@@ -5,7 +5,7 @@ import signal
 import threading
 import time
 from contextlib import suppress
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from types import FrameType
 
 from . import interrupts
@@ -46,3 +46,11 @@ def listen_for_stop(exit_with_stdin: bool) -> SimpleQueue[None]:
     if exit_with_stdin:
         threading.Thread(target=wait_for_end_of_input, daemon=True).start()
     return requests
+
+
+def is_asked_to_stop(stop_requests: SimpleQueue[None], patience: float) -> bool:
+    try:
+        stop_requests.get(timeout=patience)
+    except Empty:
+        return False
+    return True

@@ -11,7 +11,7 @@ from uuid import UUID, uuid5
 
 from ..document import MAX_BYTES, Item, from_python, from_yaml
 from ..errors import HomeError
-from ..spelling import choose, folded, shown
+from ..spelling import folded, shown
 from .entry import MAX_DEVICES, DeviceEntry, Home, quantities_of
 from .kinds import State, capability_of, checked_value, key_of
 from .registry import BLE_KINDS, Kind, all_kinds, find_kind
@@ -186,7 +186,7 @@ class _Reader:
         from ..clone.entries import Resolver
 
         self._resolver = self._resolver or Resolver()
-        via = _choice(fields["via"], "link", _LINKS) if "via" in fields else None
+        via = fields["via"].choice("link", _LINKS) if "via" in fields else None
         replicas = self._resolver.replicas(fields, via)
         for replica in replicas:
             name = replica.name
@@ -213,7 +213,7 @@ def _read_device(
         name=name,
         room=_name(fields["room"], "room") if "room" in fields else None,
         kind=design.name if design else "",
-        via=_choice(fields["via"], "link", _LINKS) if "via" in fields else usual_link,
+        via=fields["via"].choice("link", _LINKS) if "via" in fields else usual_link,
         tenant=_uuid(fields, "tenant", tenant),
         property=_uuid(fields, "property", property_id),
         state={},
@@ -288,12 +288,6 @@ def _design(item: Item) -> Kind:
     text = item.text("kind")
     with item.blamed():
         return find_kind(text)
-
-
-def _choice(item: Item, what: str, choices: Any) -> str:
-    text = item.text(what)
-    with item.blamed():
-        return choose(what, text, choices)
 
 
 def _name(item: Item, what: str) -> str:

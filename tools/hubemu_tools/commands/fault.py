@@ -24,7 +24,9 @@ class _FaultGroup(click.Group):
             if ctx.resilient_parsing:
                 return None
             raise click.UsageError(str(error)) from None
-        command = self.commands.get(name) or starter(FAULTS[name], _stage, options.control_options)
+        command = self.commands.get(name) or starter(
+            FAULTS[name], _stage, options.control_options, "hubctl fault end"
+        )
         if ctx.resilient_parsing:
             from ..completion import equip
 

@@ -2,9 +2,8 @@ import gc
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from itertools import cycle
 from pathlib import Path
-from queue import Empty, SimpleQueue
+from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -19,17 +18,16 @@ from ..control.server import serving
 from ..cpc.options import baud_option, flow_option
 from ..output import note, print_json, say
 from ..plugins import plugin_option
-from ..stopping import listen_for_stop
+from ..saving import SAVE_EVERY_SECONDS, save_until_stopped
+from ..stopping import is_asked_to_stop, listen_for_stop
 from ..suggestions import suggestions
 from ..target import exported_key
 
 if TYPE_CHECKING:
     from hubemu import Hub
 
-SAVE_EVERY_SECONDS = 30
 MOST_HUBS = 5000
 
-_SAVE_GAP_SECONDS = 0.1  # In a large fleet, which would otherwise do little else.
 _UNSHARED = {
     "radio": "A radio serves one hub",
     "serial": "A TCP serial port leads to one hub",
@@ -170,7 +168,7 @@ def run(
                 "Ctrl-C stops it. In another terminal, try:",
                 *suggestions(hub, state, has_mcp=settings["mcp"] != "none"),
             )
-        _save_until_stopped([hub], stop_requests)
+        save_until_stopped([hub], stop_requests, SAVE_EVERY_SECONDS)
 
 
 def _refuse_unshared(settings: dict[str, Any]) -> None:
@@ -194,7 +192,7 @@ def _run_fleet(
         fleet = stack.enter_context(Fleet(state, size, options.without_unset(**settings)))
         with progress_bar("Booting", size) as show_progress:
             for number in fleet.boot():
-                if _is_asked_to_stop(stop_requests, 0):
+                if is_asked_to_stop(stop_requests, 0):
                     return
                 show_progress(number)
         hubs = list(fleet.hubs.values())
@@ -221,7 +219,7 @@ def _run_fleet(
                 "Ctrl-C stops them. Each has a numbered folder. In another terminal, try:",
                 *suggestions(hubs[-1], state / str(size), has_mcp=settings["mcp"] != "none"),
             )
-        _save_until_stopped(hubs, stop_requests)
+        save_until_stopped(hubs, stop_requests, SAVE_EVERY_SECONDS)
 
 
 def _whereabouts(
@@ -229,21 +227,6 @@ def _whereabouts(
 ) -> dict[str, Any]:
     address = {"host": hub.host, "port": hub.port, "state": str(state), "url": access.url}
     return address | options.without_unset(serial=serial)
-
-
-def _save_until_stopped(hubs: "list[Hub]", stop_requests: SimpleQueue[None]) -> None:
-    for hub in cycle(hubs):
-        if _is_asked_to_stop(stop_requests, max(SAVE_EVERY_SECONDS / len(hubs), _SAVE_GAP_SECONDS)):
-            return
-        _save(hub)
-
-
-def _is_asked_to_stop(stop_requests: SimpleQueue[None], patience: float) -> bool:
-    try:
-        stop_requests.get(timeout=patience)
-    except Empty:
-        return False
-    return True
 
 
 def _boot_problems(hub: "Hub") -> list[str]:
@@ -254,13 +237,6 @@ def _boot_problems(hub: "Hub") -> list[str]:
 def _tell_of_radio(line: str) -> None:
     with suppress(OSError):  # Nobody is reading, which is no failure of the hub.
         note(line)
-
-
-def _save(hub: "Hub") -> None:
-    try:
-        hub.save()
-    except HubError as error:
-        note(f"The state was not saved. {error}")
 
 
 def _boot(settings: dict[str, Any]) -> "Hub":

@@ -62,7 +62,7 @@ class Console:
         row = FAULTS[choose("fault", words[0] if words else "", FAULTS)]
         shown = None if is_quiet else self._as_json
         as_json = click.option("--json", "as_json", hidden=True, callback=lambda *_: shown)
-        command = starter(row, self.stage, as_json)
+        command = starter(row, self.stage, as_json, "end")
         command.main(words[1:], f"fault {row.name}", standalone_mode=False)
 
     def _run(self, name: str, words: list[str]) -> None:

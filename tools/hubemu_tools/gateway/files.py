@@ -11,7 +11,7 @@ from hubemu.errors import HomeError, HubError
 from hubemu.spelling import shown
 
 from ..adapter.jsonrpc import NOT_JSON, Json, encode
-from ..scenarios.reading import Fields, fields_of
+from ..reading import Fields, fields_of
 
 FORMAT_VERSION = 1
 DEFAULT_AUTH = Path("config/auth.yaml")

@@ -9,7 +9,7 @@ from pathlib import Path
 from hubemu.document import Item
 from hubemu.errors import HubError
 
-from ..scenarios.reading import choice, fields_of, is_list, one_or_more, some_entries
+from ..reading import fields_of, is_list, one_or_more, some_entries
 from .files import read_document, required, versioned_fields
 from .permissions import KEY_TOKENS, RESIDENT, ROLES, TOKENS, Caller
 
@@ -99,6 +99,6 @@ def _tokens(item: Item, roles: Roles) -> frozenset[str]:
     for grant in grants:
         if grant.value == RESIDENT:
             raise grant.error(f"No key can have {RESIDENT}. It is for the voice adapter alone.")
-        name = choice(grant, "role or token", [*roles, *KEY_TOKENS])
+        name = grant.choice("role or token", [*roles, *KEY_TOKENS])
         tokens |= roles.get(name, {name})
     return frozenset(tokens)

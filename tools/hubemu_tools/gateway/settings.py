@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo, available_timezones
 from hubemu.document import Item
 from hubemu.errors import HubError
 
-from ..scenarios.reading import choice, flag, one_or_more, seconds, whole_number
+from ..reading import flag, one_or_more, seconds, whole_number
 from .files import read_document, versioned_fields
 
 _KEYS = ("timezone", "poll_interval", "calls_per_second", "allowed_hosts", "mcp")
@@ -61,7 +61,7 @@ def _timezone(item: Item) -> ZoneInfo:
     try:
         return ZoneInfo(item.text("timezone"))
     except (LookupError, ValueError, OSError):
-        return ZoneInfo(choice(item, "timezone", sorted(available_timezones())))
+        return ZoneInfo(item.choice("timezone", sorted(available_timezones())))
 
 
 def _texts(item: Item | None, what: str) -> tuple[str, ...]:

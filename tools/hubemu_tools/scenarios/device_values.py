@@ -9,8 +9,8 @@ from hubemu.document import Item
 from hubemu.home.kinds import Quantity, checked_value
 from hubemu.home.registry import all_kinds
 
-from . import reading
-from .reading import Bounds
+from .. import reading
+from ..reading import Bounds
 
 
 class Value(NamedTuple):
@@ -31,7 +31,7 @@ def read_values(
     item: Item, what: str, hub: Hub, read: Callable[[Item, str, str], Any]
 ) -> Iterator[tuple[Item, Value]]:
     for device, key, given in by_device(item, what, hub):
-        field = reading.choice(key, f"{device.name} field", truth_of(device))
+        field = key.choice(f"{device.name} field", truth_of(device))
         yield given, Value(device.name, field, read(given, field, device.kind))
 
 
@@ -52,7 +52,7 @@ def plain_value(item: Item, field: str, kind: str = "") -> Any:
     """`off` is text for a thermostat's mode, and false for a switch."""
     quantity = _quantity(field, kind)
     if item.value is not None and quantity and quantity.choices:
-        return reading.choice(item, field, quantity.choices)
+        return item.choice(field, quantity.choices)
     if item.is_mapping and quantity and isinstance(quantity.default, dict):
         parts = reading.fields_of(item, field, quantity.default)
         return {name: part.scalar(name) for name, part in parts.items()}

@@ -9,12 +9,12 @@ from hubemu import Device, Hub
 from hubemu.document import Item
 from hubemu.spelling import folded, shown
 
+from .. import reading
 from ..adapter.catalogue import our_schemas
 from ..capabilities import writable_fields
 from ..control.operations.world import beliefs_of
-from . import reading
+from ..reading import Bounds, Fields
 from .device_values import agrees, differences, expected_value, read_values, truth_of
-from .reading import Bounds, Fields
 from .stage import Stage
 from .tool_calls import REFUSALS, has_part, read_arguments, read_tool
 
@@ -40,7 +40,7 @@ def _belief(item: Item, hub: Hub) -> Check:
 
 def _freshness(item: Item, hub: Hub) -> Check:
     def read(given: Item, *_: str) -> str:
-        return reading.choice(given, "freshness", _FRESHNESS)
+        return given.choice("freshness", _FRESHNESS)
 
     wanted = [value for _, value in read_values(item, "freshness", hub, read)]
     return lambda stage: differences(
@@ -56,7 +56,7 @@ def _commands(item: Item, hub: Hub) -> Check:
     fields = reading.fields_of(item, "commands", ("device", "field", "value", "count"))
     wanted = _named_device(fields, hub)
     if "field" in fields:
-        wanted["field"] = reading.choice(fields["field"], "field", writable_fields())
+        wanted["field"] = fields["field"].choice("field", writable_fields())
     if "value" in fields:
         if "field" not in fields:
             raise fields["value"].error("A value needs its field, such as light.power.")
@@ -82,7 +82,7 @@ def _effects(item: Item, hub: Hub) -> Check:
             wanted[key] = reading.flag(fields[key], key)
     for key, choices in (("error", REFUSALS), ("outcome", _OUTCOMES)):
         if key in fields:
-            wanted[key] = reading.choice(fields[key], key, choices)
+            wanted[key] = fields[key].choice(key, choices)
 
     def count(stage: Stage) -> int:
         return sum(_all_agree(wanted, **effect._asdict()) for effect in stage.hub.effects)
@@ -96,7 +96,7 @@ def _calls(item: Item, hub: Hub) -> Check:
     if "tool" in fields:
         wanted["tool"] = read_tool(fields["tool"])
     if "error" in fields:
-        wanted["error"] = reading.choice(fields["error"], "error", _CALL_ERRORS)
+        wanted["error"] = fields["error"].choice("error", _CALL_ERRORS)
     if "arguments" in fields:
         if "tool" not in fields:
             raise fields["arguments"].error("Arguments need their tool, such as alyt.read.")

@@ -14,13 +14,13 @@ from hubemu.faults.table import COUNT, FAULTS
 from hubemu.home.description import DEVICE_KEYS, as_document, load_home, only_one
 from hubemu.lan.backend import NoReply
 
+from .. import reading
 from ..adapter.catalogue import our_schemas
 from ..adapter.effects import find_actions
 from ..assignments import parse_write
 from ..capabilities import writable_fields
-from . import reading
+from ..reading import Fields, blamed
 from .device_values import Value, by_device, plain_value, read_values, split, truth_of
-from .reading import Fields, blamed
 from .stage import Action, Json, Stage, Stopped
 from .tool_calls import REFUSALS, has_part, read_arguments, read_pattern, read_tool
 
@@ -77,7 +77,7 @@ def _rehearsed(item: Item, rehearsal: Hub, change: Callable[[Hub], object]) -> A
 
 
 def fault_keys(item: Item) -> tuple[str, ...]:
-    row = FAULTS[reading.choice(item, "fault", FAULTS)]
+    row = FAULTS[item.choice("fault", FAULTS)]
     return ("device", "seconds", "count", *(option.name for option in row.options))
 
 
@@ -100,7 +100,7 @@ def read_fault(item: Item, options: Fields, rehearsal: Hub) -> Action:
 
 def fault_and_device(item: Item, options: Fields, hub: Hub) -> tuple[str, str | None]:
     device = reading.device(options["device"], hub).name if "device" in options else None
-    return reading.choice(item, "fault", FAULTS), device
+    return item.choice("fault", FAULTS), device
 
 
 def hub_method(name: str, takes_seconds: bool = False) -> Callable[[Item, Fields, Hub], Action]:
@@ -154,7 +154,7 @@ def read_call(item: Item, options: Fields, rehearsal: Hub) -> Action:
 def _calling(tool: str, given: Json, options: Fields) -> Action:
     error = None
     if "error" in options:
-        error = reading.choice(options["error"], "error", (*REFUSALS, "outcome_unknown"))
+        error = options["error"].choice("error", (*REFUSALS, "outcome_unknown"))
     pattern = read_pattern(options["result"]) if "result" in options else {}
 
     def call(stage: Stage) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from hubemu.trace.wording import shown_arguments
 
-from .reading import as_text
+from ..reading import as_text
 from .runner import Result
 from .stage import AgentRun, Json
 

@@ -10,7 +10,7 @@ from hubemu.home.description import as_document, load_home
 from hubemu.snapshot import Snapshot
 from hubemu.spelling import folded
 
-from . import reading
+from .. import reading
 from .agent_port import ADAPTERS
 from .stage import Step
 from .steps import StepReader
@@ -69,7 +69,7 @@ def load(source: str, path: Path) -> Scenario:
     )
     adapter = None
     if "needs_adapter" in fields:
-        adapter = reading.choice(fields["needs_adapter"], "adapter", ADAPTERS)
+        adapter = fields["needs_adapter"].choice("adapter", ADAPTERS)
     arguments = _house(fields, path.parent) | _hub_options(fields)
     with reading.blamed(
         fields.get("hub") or fields.get("snapshot") or fields.get("home", document)

@@ -8,12 +8,13 @@ from hubemu.device import watch
 from hubemu.document import Item
 from hubemu.spelling import folded
 
+from .. import reading
 from ..control.operations.faults import FaultEnd
-from . import house_steps, reading
+from ..reading import Fields
+from . import house_steps
 from .agent_step import Cue, run_agent
 from .device_values import by_device
 from .expectations import EXPECTATIONS, read_truth
-from .reading import Fields
 from .stage import Action, Stage, Step, Stopped
 from .tool_calls import read_tool
 
@@ -74,7 +75,7 @@ class StepReader:
                 f"{named[1][0].value} is a step of its own. Put `- ` before it."
             )
         [(key, value)] = named
-        name = reading.choice(key, "step", self.verbs)
+        name = key.choice("step", self.verbs)
         if value.value is None and name not in ("settle", "reboot"):
             raise key.error(f"{name} has no value. Indent what belongs to it further.")
         keys = house_steps.fault_keys(value) if name == "fault" else self.verbs[name].keys
@@ -119,7 +120,7 @@ class StepReader:
         timeout = _timeout(options, _AGENT_SECONDS)
         clock = "running"
         if "clock" in options:
-            clock = reading.choice(options["clock"], "clock", ("running", "frozen"))
+            clock = options["clock"].choice("clock", ("running", "frozen"))
         self.first_agent_step = self.first_agent_step or item.where
         self._agent_is_running = True
         during = reading.one_or_more(options["during"], "during") if "during" in options else []

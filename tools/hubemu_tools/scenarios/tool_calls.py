@@ -7,8 +7,8 @@ from hubemu import Hub
 from hubemu.document import Item
 from hubemu.spelling import folded
 
+from .. import reading
 from ..adapter.catalogue import assumed_catalogue, our_schemas
-from . import reading
 from .device_values import plain_value
 from .stage import Json
 
@@ -33,7 +33,7 @@ def hub_spelling(tool: str) -> str:
 
 def read_tool(item: Item) -> str:
     tool = hub_spelling(item.text("tool"))
-    return tool if tool in our_schemas() else reading.choice(item, "tool", our_schemas())
+    return tool if tool in our_schemas() else item.choice("tool", our_schemas())
 
 
 def read_arguments(item: Item, schema: Json, hub: Hub) -> Any:
@@ -41,7 +41,7 @@ def read_arguments(item: Item, schema: Json, hub: Hub) -> Any:
     if reading.is_list(item):
         return [read_arguments(each, schema.get("items", {}), hub) for each in item.value]
     if "enum" in schema:
-        return reading.choice(item, "value", schema["enum"])
+        return item.choice("value", schema["enum"])
     if schema.get("type") != "object":
         return item.text("This argument") if schema.get("type") == "string" else item.scalar("This")
     fields = reading.fields_of(item, "argument", schema["properties"])

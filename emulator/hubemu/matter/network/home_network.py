@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from ...causes import Causes
 from ...clock import MS, Clock
 from ...link import FROM_HUB, TO_HUB, Damage, Direction, Link
 from ...thread.mesh import Mesh
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 WIFI = "wifi"
 THREAD = "thread"
 
-_CAUSES_KEPT = 1024
 _WIFI_LATENCY = 3 * MS
 _HUB = "02000000000a1718"
 
@@ -36,7 +36,7 @@ class HomeNetwork:
         self.devices: dict[str, DevicePort] = {}
         self.damage: list[Damage] = []
         # The causes of datagrams that did not arrive, and may yet do so behind another effect's.
-        self._held_back: dict[bytes, str | None] = {}
+        self._held_back = Causes()
         self._timers = clock.timers("wi-fi", lambda name, arrive: arrive())
 
     def plug_in(self, via: str, eui64: str, link: Link) -> "DevicePort":
@@ -68,9 +68,7 @@ class HomeNetwork:
         delay, cause = link.arrival(direction, clock.now) - clock.now, clock.cause
         arriving = link.carry(direction, datagram)
         if datagram not in arriving:
-            self._held_back[datagram] = cause
-            if len(self._held_back) > _CAUSES_KEPT:
-                del self._held_back[next(iter(self._held_back))]
+            self._held_back.keep(datagram, cause)
         for each in arriving:
             clock.cause = cause if each is datagram else self._held_back.get(bytes(each), cause)
             if delay:

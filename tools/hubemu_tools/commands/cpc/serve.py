@@ -1,22 +1,20 @@
 import os
 import shlex
 import threading
-from queue import Empty, SimpleQueue
+from queue import SimpleQueue
 from typing import Any
 
 import click
 
-from hubemu.errors import HubError
 from hubemu.serial_port.address import parse_tcp
 from hubemu.served_radio import IMAGE_NAMES, ServedRadio
 from hubemu_cpc import KEY_SIZE
 
 from ... import options
 from ...cpc import radio_console
-from ...output import note, print_json, say
+from ...output import print_json, say
+from ...saving import SAVE_EVERY_SECONDS, save_until_stopped
 from ...stopping import listen_for_stop
-
-SAVE_EVERY_SECONDS = 30
 
 
 @click.command()
@@ -94,12 +92,7 @@ def serve(
         _say_ready(radio, settings, as_json)
         typing = (console, stop_requests if exit_with_stdin else SimpleQueue())
         threading.Thread(target=_obey_input, args=typing, daemon=True).start()
-        while True:
-            try:
-                stop_requests.get(timeout=SAVE_EVERY_SECONDS)
-                return
-            except Empty:
-                _save(radio)
+        save_until_stopped([radio], stop_requests, SAVE_EVERY_SECONDS)
 
 
 def _binding_key(security: str | None, key_file: str | None) -> bytes | None:
@@ -135,10 +128,3 @@ def _obey_input(console: radio_console.Console, on_end: SimpleQueue[None]) -> No
             console.obey(line)
     finally:
         on_end.put(None)
-
-
-def _save(radio: ServedRadio) -> None:
-    try:
-        radio.save()
-    except HubError as error:
-        note(f"The state was not saved. {error}")

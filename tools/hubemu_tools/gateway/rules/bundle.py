@@ -8,8 +8,8 @@ from hubemu.errors import HubError
 from hubemu.spelling import choose, folded
 
 from ...adapter.jsonrpc import Json
+from ...reading import flag
 from ...remote_hub import find_device
-from ...scenarios.reading import choice, flag
 from ..files import FORMAT_VERSION, json_document, read_document, required, versioned_fields
 from ..home import Inventory, known_fields
 from . import values
@@ -40,7 +40,7 @@ def read_bundle(item: Item) -> Json:
         "name": values.words(required(given, "name", item), "name", 120),
         "description": values.words(about, "description", 1000) if about else "",
         "enabled": flag(given["enabled"], "enabled") if "enabled" in given else True,
-        "mode": choice(given["mode"], "mode", ("single", "restart"))
+        "mode": given["mode"].choice("mode", ("single", "restart"))
         if "mode" in given
         else "single",
         "triggers": parts("trigger", triggers, MOST_TRIGGERS) if triggers else [],

@@ -10,7 +10,7 @@ from hubemu.document import Item
 from hubemu.spelling import folded
 
 from ...adapter.jsonrpc import Json
-from ...scenarios.reading import Fields, choice, fields_of, flag
+from ...reading import Fields, fields_of, flag
 from ..files import required
 from ..home import PRESS, known_fields
 from . import values
@@ -54,7 +54,7 @@ def read_conditions(item: Item) -> list[Json]:
 
 def _test(given: Fields, item: Item) -> Json:
     readable = [name for name, row in known_fields().items() if "schema" in row]
-    field = choice(required(given, "field", item), "field", readable)
+    field = required(given, "field", item).choice("field", readable)
     schema = known_fields()[field]["schema"]
     test: Json = {"device": values.words(given["device"], "device"), "field": field}
     limits = {
@@ -94,7 +94,7 @@ def _every(given: Fields, item: Item) -> Json:
 
 
 def _room(given: Fields, item: Item) -> Json:
-    occupancy = choice(required(given, "is", item), "occupancy", ("occupied", "empty"))
+    occupancy = required(given, "is", item).choice("occupancy", ("occupied", "empty"))
     return {"room": values.words(given["room"], "room"), "is": occupancy}
 
 
@@ -111,7 +111,7 @@ def _days(given: Fields, item: Item) -> Json:
 
 def _act(given: Fields, item: Item) -> Json:
     writable = [name for name, row in known_fields().items() if "command" in row]
-    field = choice(required(given, "field", item), "writable field", writable)
+    field = required(given, "field", item).choice("writable field", writable)
     step = {"act": values.words(given["act"], "act"), "field": field}
     schema = known_fields()[field].get("schema")
     if schema is not None:
@@ -140,7 +140,7 @@ def _prompt(given: Fields, item: Item) -> Json:
     continue_on, answers = choices[:1], [*choices, TIMEOUT]
     if listed := given.get("continue_on"):
         continue_on = values.several(
-            listed, "continue_on", 11, lambda one: choice(one, "answer", answers)
+            listed, "continue_on", 11, lambda one: one.choice("answer", answers)
         )
     return {
         "prompt": values.words(given["prompt"], "prompt", 500),
@@ -151,7 +151,7 @@ def _prompt(given: Fields, item: Item) -> Json:
 
 
 def _signal(given: Fields, item: Item) -> Json:
-    severity = choice(given["severity"], "severity", SEVERITIES) if "severity" in given else "info"
+    severity = given["severity"].choice("severity", SEVERITIES) if "severity" in given else "info"
     room = {"room": values.words(given["room"], "room")} if "room" in given else {}
     return {"signal": values.words(given["signal"], "signal", 500), "severity": severity} | room
 

@@ -10,9 +10,9 @@ from hubemu.spelling import shown
 from hubemu_firmware.errors import Refusal
 from hubemu_firmware.schema import check
 
+from ... import reading
 from ...adapter.jsonrpc import Json
 from ...adapter.repair import repair
-from ...scenarios import reading
 
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
@@ -59,7 +59,7 @@ def time_of_day(item: Item) -> str:
 
 def days(item: Item) -> list[str]:
     names = {name: day for day in WEEKDAYS for name in (day, day[:3])}
-    given = several(item, "days", 7, lambda each: names[reading.choice(each, "day", names)])
+    given = several(item, "days", 7, lambda each: names[each.choice("day", names)])
     return [day for day in WEEKDAYS if day in given]
 
 
@@ -69,7 +69,7 @@ def field_value(item: Item, field: str, schema: Json) -> Any:
         members = reading.fields_of(item, field, schema["properties"])
         value = {name: number(each, name) for name, each in members.items()}
     elif "enum" in schema:
-        value = reading.choice(item, field, schema["enum"])
+        value = item.choice(field, schema["enum"])
     else:
         value = repair(schema, item.scalar(field))
     if isinstance(value, float) and not math.isfinite(value):

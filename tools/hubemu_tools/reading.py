@@ -1,4 +1,4 @@
-"""Reads the small parts of a scenario file. Each error names the file and the line."""
+"""Reads the small parts of scenarios and of the gateway's files. Errors name the file and line."""
 
 import json
 import math
@@ -10,9 +10,9 @@ import click
 
 from hubemu import Device, Hub, HubError
 from hubemu.document import Item
-from hubemu.spelling import choose, folded, shown
+from hubemu.spelling import folded, shown
 
-from ..options import duration
+from .options import duration
 
 Fields = dict[str, Item]
 
@@ -73,12 +73,6 @@ def one_or_more(item: Item, what: str) -> list[Item]:
     if item.value == []:
         raise item.error(f"{what} is empty.")
     return item.items(what) if is_list(item) else [item]
-
-
-def choice(item: Item, what: str, choices: Collection[str]) -> str:
-    text = item.text(what)
-    with item.blamed():
-        return choose(what, text, choices)
 
 
 def flag(item: Item, what: str) -> bool:
