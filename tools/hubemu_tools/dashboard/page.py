@@ -3,7 +3,7 @@
 from functools import cache
 from pathlib import Path
 
-from starlette.responses import RedirectResponse, Response
+from ..loopback.asgi import Response
 
 PATH = "/dashboard/"
 STATIC = Path(__file__).with_name("static")
@@ -35,7 +35,7 @@ _TYPES = {
 
 def file_at(path: str) -> Response | None:
     if path in ("/", PATH.rstrip("/")):
-        return RedirectResponse(PATH)
+        return Response(status=307, headers={"Location": PATH})
     file = _files().get(path)
     if file is None:
         return None
