@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from .device import Device
 from .device_handles import DeviceHandles
-from .errors import HubError, SnapshotError
+from .errors import HomeError, HubError, SnapshotError
 from .esp32.loader import given_image
 from .esp32.resets import SOFTWARE
 from .esp32.settings import McpSupport, Settings
@@ -203,7 +203,12 @@ class Hub:
         return self._handles.all()
 
     def device(self, name_or_id: str) -> Device:
-        return self._handles.find(name_or_id)
+        try:
+            return self._handles.find(name_or_id)
+        except HomeError as error:
+            if self.radio is None:
+                raise
+            raise HomeError(f"{error} Real devices are no part of the emulated house.") from None
 
     def add_device(self, /, **keys: Any) -> Device:
         """Put a device in the house and pair it. The keys are those of a home file's entry."""

@@ -48,6 +48,7 @@ def test_a_command_imports_no_other():
     ("command", "expected"),
     [
         ("devcies", "Did you mean 'devices'?"),
+        ("help", "--help lists them all"),
         ("act", "DEVICE"),
         ("devices --port 0", "--port"),
         ("devices --state=", "no folder"),

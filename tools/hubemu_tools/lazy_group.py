@@ -31,7 +31,7 @@ class LazyGroup(click.Group):
             try:
                 cmd_name = choose("command", cmd_name, self._table)
             except HubError as error:
-                raise click.UsageError(str(error)) from None
+                raise click.UsageError(f"{error} --help lists them all.") from None
         module = import_module(f"hubemu_tools.{self._table[cmd_name][0]}")
         command: click.Command = getattr(module, cmd_name.replace("-", "_"))
         if ctx.resilient_parsing:

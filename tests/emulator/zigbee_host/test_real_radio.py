@@ -251,6 +251,7 @@ def test_what_needs_the_model_or_its_time_is_refused_with_a_reason():
             (lambda: hub.fault("radio-hang"), "needs the emulated radio"),
             (lambda: hub.fault("power-cut"), "needs the emulated radio"),
             (lambda: hub.fault("offline", "zigbee"), "out of a real radio's reach"),
+            (lambda: hub.device("Desk lamp"), "no part of the emulated house"),
             (lambda: hub.add_device(name="New", kind="lock", via="thread"), "via wifi"),
         ]:
             with pytest.raises(HubError, match=reason):

@@ -114,9 +114,10 @@ def _say_ready(radio: ServedRadio, settings: dict[str, Any], as_json: bool) -> N
             ready["state"] = os.path.abspath(os.path.expanduser(settings["state"]))
         print_json(ready)
     else:
+        count = len(radio.devices)
         say(
             f"ready: an emulated MG24 at {radio.port}, endpoints"
-            f" {', '.join(map(str, radio.endpoints))}, {len(radio.devices)} devices",
+            f" {', '.join(map(str, radio.endpoints))}, {count} device{'' if count == 1 else 's'}",
             "Type `help` for commands. Ctrl-C stops it. In another terminal, try:",
             f"  hubctl cpc probe {shlex.quote(radio.port)}",
         )
