@@ -6,7 +6,8 @@ Not Starlette's: it installs AnyIO, whose plugin adds about 100 ms to every pyte
 from collections.abc import Awaitable, Callable, Mapping, MutableMapping
 from typing import Any
 
-Scope = Message = MutableMapping[str, Any]
+Scope = MutableMapping[str, Any]
+Message = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
 ASGIApp = Callable[[Scope, Receive, Send], Awaitable[None]]
