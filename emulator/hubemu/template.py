@@ -6,7 +6,7 @@ from functools import lru_cache
 from random import Random
 from typing import Any
 
-from .errors import HubError
+from .errors import HubError, NotSettled
 from .esp32 import stored_flash
 from .esp32.crash import FirmwareCrashed
 from .esp32.flash.nvs import Nvs
@@ -120,7 +120,8 @@ def _template_of(world: World) -> Template:
 def _firmware_fault(world: World, error: Exception) -> str | None:
     if world.esp32.crashes:
         return f"The firmware crashed: {world.esp32.crashes[0].summary}."
-    is_its_own = isinstance(error, FirmwareCrashed) or not world.esp32.image.is_stock
+    # Even the stock firmware may never come to rest, over records that something else wrote.
+    is_its_own = isinstance(error, FirmwareCrashed | NotSettled) or not world.esp32.image.is_stock
     return str(error) if is_its_own else None
 
 

@@ -19,7 +19,7 @@ from .home.entry import DeviceEntry, Home
 from .house import Fixture, House, Saved, renewed
 from .matter.trust import Trust
 from .mg24.chip import Mg24, blank_nvm
-from .strays import reset_strays
+from .strays import reset_strays, reset_zigbee_stray
 from .uart import Uart
 from .zigbee.node import Node as ZigbeeNode
 
@@ -177,6 +177,10 @@ class World:
         ]
         binding = {"tenant": home.tenant, "property": home.property}
         firmware.provision(binding, records)
+        dropped = installed.difference(firmware.installed())  # Stored under another address.
+        for fixture in fixtures:
+            if fixture.entry.id in dropped:
+                reset_zigbee_stray(self.house, fixture)
         self.settle_all()
         cause = str(self.storage_refusal or _UNPAIRED).removesuffix(".")
         if self.esp32.crashes:

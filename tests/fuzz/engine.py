@@ -18,7 +18,13 @@ import atheris
 from .table import FAILED, TARGETS, failed_inputs
 
 # A hang, or memory past the limit, ends the process, and libFuzzer keeps that input itself.
-_LIMITS = ["-max_len=2048", "-timeout=60", "-rss_limit_mb=1024", "-verbosity=0"]
+_LIMITS = [
+    "-max_len=2048",
+    "-timeout=60",
+    "-rss_limit_mb=1024",
+    "-report_slow_units=60",
+    "-verbosity=0",
+]
 
 
 def main(name, seconds, corpus):
