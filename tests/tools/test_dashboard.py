@@ -75,6 +75,22 @@ def test_a_link_signs_in_once_and_not_for_ever(control, monkeypatch):
     assert redeem(control, Control(control)("dashboard/code")["link"])[0] == 401
 
 
+def test_a_second_use_of_a_link_takes_back_what_the_first_bought(hub, tmp_path):
+    state = tmp_path / "state"
+    with serving(hub, state) as access:
+        link = Control(access)("dashboard/code")["link"]
+        taken = bytes.fromhex(json.loads(redeem(access, link)[1])["secret"])
+        assert status_of(access, "/clock/now", pass_for(access, taken)) == 200
+        assert b"every browser is now signed out" in redeem(access, link)[1]
+        assert status_of(access, "/clock/now", pass_for(access, taken)) == 401
+        assert StateFolder(state).dashboard_access().secret != taken
+        own = new_secret(access)
+        assert redeem(access, link)[0] == 401  # A third use signs nobody out.
+    with serving(hub, state) as later:
+        statuses = [status_of(later, "/clock/now", pass_for(later, each)) for each in (taken, own)]
+    assert statuses == [401, 200]
+
+
 def test_the_page_has_its_own_origin_and_no_keys(control):
     authorization = pass_for(control, new_secret(control))
     assert status_of(control, "/clock/now", authorization, Origin=control.url) == 200

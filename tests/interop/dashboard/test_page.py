@@ -5,11 +5,13 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from hubemu import HubError
 from hubemu.faults import FAULTS
 from hubemu_tools.bench.dashboard_samplers import DEVICES, large_home
 from hubemu_tools.control.client import Control
 from hubemu_tools.control.server import serving
 from hubemu_tools.lan_client import LanClient
+from tests.emulator.clone import downloads
 from tests.emulator.zigbee_host.rig import rig_of
 from tests.support import write
 
@@ -44,7 +46,7 @@ def test_a_lamp_is_switched_from_the_tool_console(tab, watch):
     assert hub.device(LAMP).state["light"]["power"] is False
     tab.button("Settle all that is in flight").click()
     tab.page.get_by_role("link", name="Follow in the timeline").click()
-    expect(tab.page.locator(".story > header")).to_contain_text("· carried out")
+    expect(tab.page.locator(".story > header .tag")).to_have_text("carried out")
     tab.go("House")
     expect(tab.belief(LAMP, "light.power")).to_have_text("On")
     assert [(each.key, each.value) for each in hub.device(LAMP).commands] == [("power", True)]
@@ -116,6 +118,7 @@ def test_an_action_is_followed_in_the_timeline(tab, watch):
     expect(steps).to_contain_text([re.compile(each) for each in story])
     tab.page.get_by_text("sendUnicast").first.click()
     expect(tab.page.locator(".frame dl div", has_text="cluster")).to_have_text("cluster0x0006")
+    tab.page.get_by_text("sendUnicast").first.click()  # An open step would hold the view.
 
     act(hub, DOOR, "lock.locked", False)
     story = [
@@ -130,6 +133,94 @@ def test_an_action_is_followed_in_the_timeline(tab, watch):
     expect(tab.page.locator(".lane").last).to_contain_text(LAMP)
     tab.page.get_by_role("link", name="All traffic").click()
     expect(steps).to_contain_text([DOOR, LAMP])
+
+
+def test_the_timeline_shows_where_a_fault_struck(tab, watch):
+    hub = watch()
+    tab.go("Timeline")
+    spoilt, fate = tab.page.locator("[data-tone=bad] .words"), tab.page.locator(".story .tag")
+    with hub.fault("reply-lost"), pytest.raises(HubError, match="lost"):
+        act(hub, LAMP, "light.power", True)
+    expect(spoilt).to_have_text(["hub to client: reply lost"])
+    expect(tab.page.get_by_text("In the hub: admitted")).to_be_visible()
+    expect(fate).to_have_text("on its way")
+    hub.settle()
+    with hub.fault("ignores-commands", LAMP):
+        act(hub, LAMP, "light.power", False)
+    expect(spoilt).to_contain_text(["In the device: ignores-commands"])
+    expect(tab.page.locator(".picker .tag")).to_have_text(["not carried out", "acknowledged"])
+    with hub.fault("offline", LAMP):
+        act(hub, LAMP, "light.power", False)
+    expect(spoilt).to_contain_text(["radio to device: packet lost", "messageSentHandlerstatus"])
+    expect(fate).to_have_text("not carried out")
+    with hub.fault("offline", "Coffee maker"):
+        act(hub, "Coffee maker", "switch.power", True)
+    expect(spoilt.first).to_contain_text("hub to device: packet lost")
+    with hub.fault("uart-cut"):
+        act(hub, "Hall light", "light.power", True)
+    expect(spoilt.first).to_contain_text("hub to radio: frame lost")
+
+
+def test_news_does_not_take_away_a_step_that_is_being_read(tab, watch):
+    hub = watch()
+    act(hub, LAMP, "light.power", True)
+    tab.go("Timeline")
+    step, actions = (
+        tab.page.locator(".step summary").first,
+        tab.page.locator(".timeline .picker li"),
+    )
+    step.click()
+    act(hub, DOOR, "lock.locked", False)
+    expect(actions).to_have_count(2)
+    polled(tab, 1)
+    expect(step).to_be_focused()
+    step.click()
+    expect(tab.page.locator(".lane").last).to_contain_text(DOOR)
+
+    tab.page.get_by_role("link", name="All traffic").click()
+    expect(tab.page.locator(".lane").last).to_contain_text("Devices")
+    step.click()
+    for level in range(10, 30):
+        act(hub, LAMP, "light.brightness", level)
+    expect(actions).to_have_count(22)
+    expect(tab.page.get_by_text("Paused while")).to_be_visible()
+    expect(step).to_be_focused()
+
+
+def test_a_filter_keeps_the_device_that_is_in_use(tab, watch):
+    room = "The conservatory by the pond"
+    hub = watch({"devices": [{"name": f"L{n}", "room": room, "kind": "light"} for n in range(8)]})
+    for device in hub.devices:
+        device.set("light", power=True)
+    tab.button("Differ 8").click()
+    brightness = tab.device("L6").get_by_label("Brightness")
+    brightness.fill("4")
+    hub.settle()
+    expect(tab.page.get_by_role("article")).to_have_count(1)
+    tab.page.keyboard.type("2\n")
+    expect(tab.button("Differ 1")).to_be_visible()
+    assert hub.device("L6").state["light"]["brightness"] == 42
+    assert tab.page.get_by_role("heading", name=room).bounding_box()["height"] < 25  # One line.
+
+
+def test_a_cloned_bridge_has_a_card_for_each_device(tab, watch, tmp_path):
+    clone = str(downloads.save(tmp_path, downloads.bridge()))
+    hub = watch({"devices": [{"name": "Bridge", "room": "Hall", "clone": clone}]})
+    names = ["Bridge", *(each.name for each in hub.device("Bridge").parts)]
+    expect(tab.page.locator("article h3")).to_have_text(names)
+    expect(tab.belief("Door 21", "battery.level")).to_have_text("35 %")
+    bolt = tab.page.get_by_role("switch", name="Door 21: Bolt")
+    bolt.click()
+    expect(bolt).to_be_checked()
+    tab.button("Advance 1 min").click()
+    expect(tab.belief("Door 21", "lock.locked")).to_have_text("Locked")
+    tab.button("Blind").click()
+    tab.page.get_by_role("switch", name="offline").click()
+    tab.button("Close").click()
+    expect(tab.device("Door 21")).to_contain_text("offline")
+    assert [(each.name, each.device) for each in hub.faults] == [("offline", "Bridge")]
+    tab.go("Faults")
+    expect(tab.page.get_by_text("on for Bridge")).to_be_visible()
 
 
 def test_names_stay_text(tab, watch):
@@ -152,6 +243,35 @@ def test_names_stay_text(tab, watch):
         tab.page.evaluate("text => { document.body.innerHTML = text }", MARKUP)
     polled(tab, 1)
     tab.errors = [each for each in tab.errors if "TrustedHTML" not in each]
+
+
+def test_what_clients_and_firmware_say_stays_text(tab, watch):
+    # Whichever string of an answer is markup, it is shown as it is.
+    def marked(value, name=None):
+        if isinstance(value, dict):
+            return {key: marked(each, key) for key, each in value.items()}
+        if isinstance(value, list):
+            return [marked(each, name) for each in value]
+        is_words = name in ("name", "title", "description", "lines", "text", "message", "frame")
+        return f"{MARKUP} {value}" if is_words and isinstance(value, str) else value
+
+    def answer(route):
+        route.fulfill(json=marked(route.fetch().json()))
+
+    hub = watch()
+    act(hub, LAMP, "light.power", True)
+    tab.page.route(re.compile("/hub/(tools|clients|console)|/trace/"), answer)
+    with LanClient(hub.host, hub.port, hub.key):
+        for view, places in {
+            "Tools": (".tools .picker strong", ".tools .what", ".about", ".field .hint"),
+            "Timeline": (".step .title",),
+            "System": (".console div", ".clients td"),
+        }.items():
+            tab.go(view)
+            for place in places:
+                expect(tab.page.locator(place, has_text=MARKUP).first).to_be_attached()
+    assert tab.page.locator("img:not([src='logo.svg'])").count() == 0
+    tab.page.unroute_all(behavior="wait")
 
 
 def test_it_works_by_keyboard(tab, watch):
@@ -226,10 +346,11 @@ def test_the_system_view_has_heaps_clients_and_the_console(tab, watch):
     with LanClient(hub.host, hub.port, hub.key):
         expect(tab.page.get_by_role("cell", name=hub.clients[0].address)).to_be_visible()
         expect(free).to_have_text("154 KiB")
-    heights = tab.page.locator("path.free").first.get_attribute("d")
-    assert {"50.0", "51.9"} <= set(re.findall(r",([\d.]+)", heights))
+    line = tab.page.locator("path.free").first
+    expect(line).to_have_attribute("d", re.compile(r",50\.0.*,51\.9"))
     tab.button("Reboot").click()
     expect(tab.page.get_by_role("log").get_by_text("Reset reason")).to_have_count(2)
+    expect(tab.page.get_by_role("log").locator("div").last).to_be_in_viewport()
 
 
 def test_endpoints_and_devices_that_come_and_go(tab, watch):

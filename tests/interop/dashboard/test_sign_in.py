@@ -43,14 +43,22 @@ def test_the_page_says_that_the_hub_is_gone_and_finds_it_again(tab, tmp_path, se
     page, state = tab.page, tmp_path / "state"
     with serve(state) as first_token:
         page.goto(link_for(state)["link"])
+        tab.go("Faults")
+        page.get_by_label("Device for these faults").select_option(label="Front door")
+        tab.go("House")
         tab.button("Kitchen lamp").click()
         assert "code" not in page.url
     expect(page.get_by_role("alert")).to_contain_text("The hub is gone")
     with serve(state) as token:
         expect(page.get_by_text("Live", exact=True)).to_be_visible()
         expect(page.get_by_role("alert")).to_be_hidden()
+        expect(tab.button("Kitchen lamp")).to_be_focused()
         page.get_by_role("switch", name="Hall light: Power").click()
         expect(tab.belief("Hall light", "light.power")).to_have_text("On")
+        tab.go("Faults")
+        page.get_by_role("switch", name="offline", exact=True).click()  # The choice is kept.
+        expect(page.get_by_role("region", name="Active faults")).to_contain_text("Front door")
+        tab.go("House")
         page.reload()
         expect(tab.belief("Hall light", "light.power")).to_have_text("On")
     assert token != first_token
@@ -66,11 +74,15 @@ def test_a_browser_without_a_good_link_is_told_what_to_run(tab, browser, tmp_pat
             first = other.new_page()
             first.goto(link)
             expect(first.get_by_text("Live", exact=True)).to_be_visible()
-        tab.page.goto(link)
-        expect(tab.page.get_by_text("This link has been used")).to_be_visible()
+            tab.page.goto(link)
+            expect(tab.page.get_by_text("every browser is now signed out")).to_be_visible()
+            expect(first.get_by_role("alert")).to_contain_text("does not know this browser")
         expect(tab.page.get_by_text("hubctl dashboard")).to_be_visible()
-        tab.page.goto(link_for(tmp_path)["link"])
-        expect(tab.device("Kitchen lamp")).to_be_visible()
+        link = link_for(tmp_path)["link"]
+        for _ in range(2):  # The same browser may open its link again.
+            tab.page.goto("about:blank")
+            tab.page.goto(link)
+            expect(tab.device("Kitchen lamp")).to_be_visible()
     (tmp_path / "dashboard.json").write_text(
         json.dumps(json.loads((tmp_path / "dashboard.json").read_text()) | {"secret": "00" * 32})
     )

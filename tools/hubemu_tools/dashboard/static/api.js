@@ -1,6 +1,6 @@
 // The control API, and signing in to it.
 
-import { keepSecret, sign } from "./keyring.js";
+import { hasSpent, keepSecret, sign } from "./keyring.js";
 
 export class Failure extends Error {
   constructor({ error, message, details }) {
@@ -33,7 +33,8 @@ export function call(operation, request = {}, signal = undefined) {
 }
 
 export async function redeem(code) {
-  await keepSecret((await post("sign-in", { code })).secret);
+  if (await hasSpent(code)) return;
+  await keepSecret((await post("sign-in", { code })).secret, code);
 }
 
 // Works out the pass for the run of the hub that answers now.

@@ -17,11 +17,19 @@ function inStore(mode, request) {
 
 let unstoredKey; // Where storage is refused, signing in lasts as long as the page.
 
-export async function keepSecret(hex) {
+// A second use of a code signs every browser out, so this one remembers what it has spent.
+export async function hasSpent(code) {
+  return code === (await inStore("readonly", (store) => store.get("code")).catch(() => {}));
+}
+
+export async function keepSecret(hex, code) {
   const bytes = Uint8Array.from(hex.match(/../g), (pair) => parseInt(pair, 16));
   const algorithm = { name: "HMAC", hash: "SHA-256" };
   const key = await crypto.subtle.importKey("raw", bytes, algorithm, false, ["sign"]);
-  await inStore("readwrite", (store) => store.put(key, "key")).catch(() => (unstoredKey = key));
+  await inStore("readwrite", (store) => {
+    store.put(code, "code");
+    return store.put(key, "key");
+  }).catch(() => (unstoredKey = key));
 }
 
 // Null if this browser has never signed in here.

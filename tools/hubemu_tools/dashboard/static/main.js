@@ -11,7 +11,7 @@ import { toolsView } from "./tools/view.js";
 
 // Each has a `name`, a `title`, a `subtitle`, an `element`, and `update`, called only while shown.
 const views = [houseView(), timelineView(), toolsView(), faultsView(), systemView()];
-const frame = shell(views);
+const frame = shell(views, () => linkFailure);
 const gate = document.getElementById("gate");
 const drawGate = gateDrawer(gate);
 let linkFailure = null;

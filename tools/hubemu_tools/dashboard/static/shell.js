@@ -10,7 +10,7 @@ import { notice } from "./widgets.js";
 
 const STATUS = { live: "Live", gone: "Hub is gone", "signed-out": "Signed out" };
 
-export function shell(views) {
+export function shell(views, linkFailure) {
   const links = views.map((view) =>
     h("a", { href: `#${view.name}` }, icon(view.name), h("span", view.title)),
   );
@@ -39,6 +39,14 @@ export function shell(views) {
     [name, `${host}:${port}`, `seed ${seed}`].map((line) => h("span", line)),
   );
 
+  // What is inert loses the focus, which is given back unless the user has moved it on.
+  let focused;
+  function setUsable(isUsable) {
+    if (!isUsable) focused = document.activeElement;
+    main.inert = clock.element.inert = faults.element.inert = !isUsable;
+    if (isUsable && document.activeElement === document.body) focused?.focus();
+  }
+
   function update(current) {
     const isLive = live.status === "live";
     views.forEach((view, index) => {
@@ -52,11 +60,11 @@ export function shell(views) {
     setAttribute(element, "data-status", live.status);
     const name = `${isLive ? current.title : STATUS[live.status]} · hubemu`;
     if (document.title !== name) document.title = name;
-    if (main.inert === isLive) main.inert = clock.element.inert = faults.element.inert = !isLive;
     // A dialog that is out of sight, or out of use, would lock the whole page.
     const dialog = main.querySelector("dialog[open]");
     if (dialog && !(isLive && current.element.contains(dialog))) dialog.close();
-    drawAlert(live.status);
+    if (main.inert === isLive) setUsable(isLive);
+    drawAlert({ status: live.status, linkFailure: linkFailure() });
     drawIdentity(live.info);
     clock.update();
     faults.update();
@@ -65,7 +73,7 @@ export function shell(views) {
   return { element, update };
 }
 
-function alertFor(status) {
+function alertFor({ status, linkFailure }) {
   if (status === "gone") {
     const advice = [
       " This is the last that it showed. Start it again, as with ",
@@ -74,7 +82,7 @@ function alertFor(status) {
     return notice("bad", h("strong", "The hub is gone."), advice, ", and the page reconnects.");
   }
   if (status === "signed-out") {
-    const advice = [" Run ", code("hubctl dashboard"), " to sign in to it."];
+    const advice = [linkFailure && ` ${linkFailure}`, " Run ", code("hubctl dashboard"), " to sign in to it."];
     return notice("bad", h("strong", "The hub here does not know this browser."), advice);
   }
   return null;
@@ -87,7 +95,7 @@ export function gateDrawer(gate) {
     if (status === "gone") {
       return [logo, h("h1", "The hub is gone"), h("p", "This page opens when it is back.")];
     }
-    const why = linkFailure ? `${linkFailure} For a new one, run:` : "To open this page, run:";
+    const why = linkFailure ? `${linkFailure} For a new link, run:` : "To open this page, run:";
     return [logo, h("h1", "Sign in from your terminal"), h("p", why), code("hubctl dashboard")];
   });
 }

@@ -26,7 +26,8 @@ const decimal = new Intl.NumberFormat("en", { maximumFractionDigits: 3, useGroup
 
 export function sentence(name) {
   const words = name.replace(/([a-z])([A-Z])/g, "$1 $2").replace(/[-_.]/g, " ");
-  return words.charAt(0).toUpperCase() + words.slice(1).toLowerCase();
+  const text = words.charAt(0).toUpperCase() + words.slice(1).toLowerCase();
+  return text.replace(/^On off\b/, "On/off");
 }
 
 export function labelOf({ capability, key }) {

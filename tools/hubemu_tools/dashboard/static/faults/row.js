@@ -1,7 +1,7 @@
 // One fault of the hub's table: its switch, and a form made from its options.
 
 import { act, toast } from "../acting.js";
-import { h, setAttribute, show } from "../dom.js";
+import { h, setAttribute, setText, show } from "../dom.js";
 import { live } from "../live.js";
 import { devicePicker, iconButton, labelled, option, setSwitch, switchButton } from "../widgets.js";
 
@@ -25,7 +25,8 @@ export function faultRow(kind, chosenDevice) {
   form.addEventListener("submit", (event) => event.preventDefault());
   const toggle = switchButton(kind.name, (isOn) => (isOn ? start() : end()));
   const more = iconButton("chevron", `Options of ${kind.name}`, () => open(form.hidden));
-  const words = h(".fault-words", h("strong", kind.name), h("p", kind.summary));
+  const elsewhere = h("span.tag.bad");
+  const words = h(".fault-words", h("strong", kind.name), elsewhere, h("p", kind.summary));
   const element = h("li.fault", h(".fault-line", toggle, words, more), form);
   open(false);
 
@@ -63,7 +64,15 @@ export function faultRow(kind, chosenDevice) {
     for (const { id } of active()) act("fault/end", { id });
   }
 
-  return { element, update: () => setSwitch(toggle, active().length) };
+  function update() {
+    const own = active();
+    const others = live.faults.filter((fault) => fault.name === kind.name && !own.includes(fault));
+    setSwitch(toggle, own.length);
+    setText(elsewhere, `on for ${others.length === 1 ? (others[0].device ?? "all") : "others"}`);
+    show(elsewhere, others.length);
+  }
+
+  return { element, update };
 }
 
 function inputFor({ type, choices, limits, default: usual }) {

@@ -11,11 +11,13 @@ const needsDevice = (kind) => kind.device === "required";
 export function faultsView() {
   const element = h(".faults");
   let rows = [];
-  let session;
+  let drawn;
 
   function update() {
-    if (session !== live.session) {
-      session = live.session;
+    // What was typed outlasts a restart of the hub.
+    const table = JSON.stringify(live.faultKinds);
+    if (drawn !== table) {
+      drawn = table;
       rows = [];
       // A device's faults are those most often wanted.
       const kinds = live.faultKinds.toSorted((a, b) => needsDevice(b) - needsDevice(a));

@@ -20,13 +20,14 @@ export function describe(device) {
   return [sort, whole ? `on ${whole.name}` : linkOf(device)].join(" · ");
 }
 
-export function deviceCard(onOpen) {
+export function deviceCard(onOpen, onTouch) {
   let device, drawn;
   const [badge, name] = [h("span.badge"), h("bdi")];
   const [about, tags, table] = [h("small"), h("span.tags"), fieldTable()];
   const opener = h("button.name", { type: "button", onclick: () => onOpen(device.id) }, name);
   const heading = h("header", badge, h(".naming", h("h3", opener), about), tags);
-  const element = h("article.device", heading, table.element);
+  const onfocusin = () => onTouch(device.id);
+  const element = h("article.device", { onfocusin }, heading, table.element);
   const drawTags = drawer(tags, (names) => names.map((each) => h("span.tag.bad", each)));
 
   function update(latest) {

@@ -7,7 +7,8 @@ import { differs } from "./agreement.js";
 import { truthCell } from "./truth.js";
 
 export function columnHeads(first) {
-  return h(".heads", first ?? h("span"), h("span.head", "House"), h("span.head", "Hub believes"));
+  const heads = h(".pair", h("span.head", "House"), h("span.head", "Hub believes"));
+  return h(".heads", first, heads);
 }
 
 // `noteOn` may give words to put under a belief.

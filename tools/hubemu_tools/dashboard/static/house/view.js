@@ -23,27 +23,21 @@ const FILTERS = [
 export function houseView() {
   let filter = FILTERS[0];
   let revision;
+  let touched; // The ID of the device last in use, which no change of its own takes out of view.
   const details = deviceDetails();
   const label = "Find a device or a room";
   const search = h("input", { type: "search", placeholder: label, "aria-label": label });
-  search.addEventListener("input", draw);
+  search.addEventListener("input", () => choose(filter));
   const filters = FILTERS.map((each) => {
     const count = h("span.count");
-    const choose = () => {
-      filter = each;
-      draw();
-    };
-    return {
-      ...each,
-      count,
-      button: h("button", { type: "button", onclick: choose }, each.title, count),
-    };
+    const onclick = () => choose(each);
+    return { ...each, count, button: h("button", { type: "button", onclick }, each.title, count) };
   });
   const [rooms, trouble, nothing] = [h(".rooms"), h("div"), h("div")];
   const drawRooms = keyedList(
     rooms,
     (room) => room.key,
-    (room) => roomPanel(room, details.open),
+    (room) => roomPanel(room, details.open, (id) => (touched = id)),
   );
   const drawTrouble = drawer(trouble, unreadNotice);
   const drawNothing = drawer(nothing, nothingToShow);
@@ -70,6 +64,11 @@ export function houseView() {
     search.focus();
   });
 
+  function choose(wanted) {
+    [filter, touched] = [wanted, undefined];
+    draw();
+  }
+
   function draw() {
     const devices = [...live.devices.values()];
     const words = search.value.toLowerCase().split(/\s+/);
@@ -83,8 +82,8 @@ export function houseView() {
       setAttribute(count, "data-tone", number ? tone : "");
       setAttribute(button, "aria-pressed", title === filter.title);
     }
-    const shown = found.filter(filter.passes);
-    drawRooms(panelsOf(shown));
+    const shown = panelsOf(found, (device) => device.id === touched || filter.passes(device));
+    drawRooms(shown);
     drawTrouble(live.unread);
     drawNothing(devices.length > 0);
     show(nothing, !shown.length);
@@ -100,34 +99,35 @@ export function houseView() {
   return { name: "house", title: "House", subtitle, element, update };
 }
 
-function panelsOf(devices) {
+// A device keeps its panel while others pass in and out of the filter, and so keeps the focus.
+function panelsOf(devices, passes) {
   const rooms = [...Map.groupBy(devices, (device) => device.room)];
   rooms.sort(([a], [b]) => (a === null) - (b === null));
   return rooms.flatMap(([name, members]) =>
-    Array.from({ length: Math.ceil(members.length / DEVICES_IN_A_PANEL) }, (_, part) => ({
-      key: JSON.stringify([name, part]),
-      name,
-      part,
-      devices: members.slice(part * DEVICES_IN_A_PANEL, (part + 1) * DEVICES_IN_A_PANEL),
-    })),
+    [...Map.groupBy(members, (_, index) => Math.floor(index / DEVICES_IN_A_PANEL))]
+      .map(([part, own]) => ({ key: JSON.stringify([name, part]), devices: own.filter(passes) }))
+      .filter((panel) => panel.devices.length)
+      .map((panel, index) => ({ ...panel, name, isContinued: index > 0 })),
   );
 }
 
-function roomPanel({ name, part }, onOpen) {
+function roomPanel({ name }, onOpen, onTouch) {
   const list = h("div");
   const drawDevices = keyedList(
     list,
     (device) => device.id,
-    () => deviceCard(onOpen),
+    () => deviceCard(onOpen, onTouch),
   );
-  const title = h(
-    "h2",
-    { title: name },
-    h("bdi", name ?? "No room"),
-    part > 0 && h("small", "continued"),
-  );
+  const continued = h("small", "continued");
+  const title = h("h2", h("bdi", name ?? "No room"), continued);
   const element = h("section.panel.room", columnHeads(title), list);
-  return { element, update: (room) => drawDevices(room.devices) };
+
+  function update({ devices, isContinued }) {
+    show(continued, isContinued);
+    drawDevices(devices);
+  }
+
+  return { element, update };
 }
 
 function unreadNotice(why) {

@@ -27,10 +27,12 @@ export function sequenceDiagram() {
   function update(entries, device) {
     origin = device ? entries[0]?.time : undefined;
     setText(deviceName, device ?? "Devices");
-    drawSteps(entries);
+    const numbered = new Map(entries.map((entry) => [entry.number, entry]));
+    drawSteps(entries.map((entry) => ({ ...entry, next: numbered.get(entry.number + 1) })));
   }
 
-  return { element: h(".diagram", lanes, list), update };
+  const isBeingRead = () => list.querySelector("details[open], :focus-visible") !== null;
+  return { element: h(".diagram", lanes, list), update, isBeingRead };
 }
 
 function lane(iconName, title, role) {
@@ -38,7 +40,7 @@ function lane(iconName, title, role) {
 }
 
 function stepRow(entry, origin) {
-  const { from, to, title, gist, isBad, isLog } = stepOf(entry);
+  const { from, to, title, gist, isBad, isInDoubt, isLost, isLog } = stepOf(entry);
   const isAlone = origin !== undefined;
   const layer = LAYERS[entry.layer];
   const more = [!isAlone && entry.device, gist].filter(Boolean).join(" · ");
@@ -56,6 +58,7 @@ function stepRow(entry, origin) {
     to === undefined ? "span.note" : to > from ? "span.arrow.right" : "span.arrow.left",
     words,
   );
+  if (isLost) shape.classList.add("lost");
   shape.style.setProperty("--lane", Math.min(from, to ?? from));
   shape.style.setProperty("--span", Math.abs((to ?? from) - from));
   shape.dataset.lane = from;
@@ -63,7 +66,7 @@ function stepRow(entry, origin) {
   const when = isAlone ? delayText(entry.time - origin) : `${clockText(entry.time)}.${millis}`;
   const step = h("details", h("summary", h("span.when", when), h("span.track", shape)));
   step.addEventListener("toggle", () => step.append(frameOf(entry)), { once: true });
-  const tone = isBad ? "bad" : isLog ? "log" : "";
+  const tone = isBad ? "bad" : isInDoubt ? "warn" : isLog ? "log" : "";
   return h("li.step", { "data-layer": entry.layer, "data-tone": tone }, step);
 }
 

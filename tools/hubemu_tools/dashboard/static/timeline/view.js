@@ -13,11 +13,12 @@ const STEPS_OF_AN_ACTION = 500;
 const STEPS_OF_ALL_TRAFFIC = 100;
 const ALL = "all";
 const TONES = { acknowledged: "good", queued: "", sent: "" };
+const NOT_CARRIED_OUT = { text: "not carried out", tone: "bad" };
 
 export const timelineLink = (effectId) => `#timeline/${encodeURIComponent(effectId)}`;
 
 export function timelineView() {
-  let wanted, seen;
+  let wanted, seen, route;
   let actions = [];
   let shown = { key: null, entries: [], cursor: 0 };
   const [list, heading, nothing, diagram] = [h("ul"), h("header"), h("div"), sequenceDiagram()];
@@ -54,29 +55,34 @@ export function timelineView() {
       outcome,
     );
     function update(action) {
-      setText(outcome, action.error ?? action.outcome);
-      setAttribute(outcome, "class", `tag ${TONES[action.outcome] ?? "bad"}`);
+      const isEmptyWord = action.outcome === "acknowledged" && fateOf(action) === NOT_CARRIED_OUT;
+      const tone = isEmptyWord ? "warn" : (TONES[action.outcome] ?? "bad");
+      setText(outcome, isEmptyWord ? NOT_CARRIED_OUT.text : (action.error ?? action.outcome));
+      setAttribute(outcome, "class", `tag ${tone}`);
       setAttribute(link, "aria-current", action.id === wanted);
     }
     return { element: h("li", link), update };
   }
 
-  // With no argument it follows the newest action.
+  // With no argument it follows the newest action. News never takes away a step that is being read.
   async function update(argument) {
-    const state = `${live.session} ${live.trace} ${argument}`;
+    const asked = `${live.session} ${argument}`;
+    const isHeld = asked === route && diagram.isBeingRead();
+    const state = `${asked} ${live.trace} ${isHeld}`;
     if (state === seen) return;
     const { effects } = await call("world/effects", { last: ACTIONS_LISTED });
     // A replay is a further use of an ID, and a part of the first use's story.
     actions = [...Map.groupBy(effects, (each) => each.id).values()]
       .map((uses) => uses.find((use) => use.admitted) ?? uses[0])
       .reverse();
-    wanted = argument ? new URLSearchParams(`id=${argument}`).get("id") : actions[0]?.id;
+    if (argument) wanted = new URLSearchParams(`id=${argument}`).get("id");
+    else if (!isHeld) wanted = actions[0]?.id;
     drawList(actions);
     show(noActions, !actions.length);
     setAttribute(everything, "aria-current", wanted === ALL);
-    await fetchSteps();
-    seen = state;
-    draw();
+    if (!(isHeld && wanted === ALL)) await fetchSteps();
+    [seen, route] = [state, asked];
+    draw(isHeld);
   }
 
   async function fetchSteps() {
@@ -89,7 +95,7 @@ export function timelineView() {
     shown = { key, cursor: news.cursor, entries: [...shown.entries, ...news.entries].slice(-last) };
   }
 
-  function draw() {
+  function draw(isHeld) {
     // The trace also matches the end of an ID.
     const own = shown.entries.filter((entry) => entry.effect === wanted);
     const entries = wanted === ALL ? shown.entries.toReversed() : own;
@@ -99,7 +105,7 @@ export function timelineView() {
     const request = device ? entries.findIndex((entry) => entry.layer === "mcp") : 0;
     if (request > 0) entries.unshift(...entries.splice(request, 1));
     const took = entries.length ? entries.at(-1).time - entries[0].time : 0;
-    drawHeading({ wanted, device, action, steps: entries.length, took });
+    drawHeading({ wanted, device, action, steps: entries.length, took, isHeld });
     drawNothing(wanted === ALL ? ALL : Boolean(wanted));
     diagram.update(entries, device);
     show(heading, wanted);
@@ -107,7 +113,7 @@ export function timelineView() {
     show(nothing, !entries.length);
   }
 
-  const subtitle = "One action's way from the MCP request to the device, and back.";
+  const subtitle = "One action's way to the device and back. Open a step to see its frame.";
   return { name: "timeline", title: "Timeline", subtitle, element, update };
 }
 
@@ -115,15 +121,23 @@ function requestText({ request }) {
   return writeText(request.write) ?? (request.operation ? `Matter ${request.operation}` : "Action");
 }
 
-function headingOf({ wanted, device, action, steps, took }) {
+// The device's side of the story. Nobody knows that of a real device.
+function fateOf({ carriedOut, outcome, deviceId, request }) {
+  if (carriedOut) return { text: "carried out", tone: "good" };
+  if (outcome === "queued" || outcome === "sent") return { text: "on its way", tone: "" };
+  return request.write && live.devices.get(deviceId)?.kind !== null ? NOT_CARRIED_OUT : null;
+}
+
+function headingOf({ wanted, device, action, steps, took, isHeld }) {
   if (wanted === ALL) {
-    return [
-      h("h2", "All traffic"),
-      h("small", `The latest ${counted(steps, "step")}, newest first`),
-    ];
+    const latest = `The latest ${counted(steps, "step")}, newest first`;
+    return [h("h2", "All traffic"), h("small", isHeld ? "Paused while you read a step" : latest)];
   }
-  const fate = action && (action.carriedOut ? "carried out" : "not carried out");
-  const facts = [counted(steps, "step"), delayText(took), fate].filter(Boolean).join(" · ");
+  const fate = action && fateOf(action);
+  const facts = [
+    `${counted(steps, "step")} · ${delayText(took)}`,
+    fate && h("span", { class: `tag ${fate.tone}` }, fate.text),
+  ];
   const what = action && h("span.what", requestText(action));
   return [h("h2", h("bdi", device), what), h("small", facts)];
 }
