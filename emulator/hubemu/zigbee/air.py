@@ -127,11 +127,11 @@ class Air:
         elif name == FROM_HUB:
             node, aps, on_end = payload
             messages = self._carry(node, FROM_HUB, aps.message)
+            self._deliver(node, aps, messages, False)
             if messages:
                 on_end(True)
             else:
                 self._outgoing.post("lost", _GIVE_UP_AFTER[node.sleepy], on_end)
-            self._deliver(node, aps, messages, False)
         elif name == "lost":
             payload(False)
         elif name == "broadcast":
