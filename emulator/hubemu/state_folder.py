@@ -27,10 +27,12 @@ from .private_file import DRAFTS, write_private
 
 FORMAT = 1
 WORLD_FORMAT = 2
+SIGN_IN_PAGE = "sign-in.html"
 
+_WHILE_RUNNING = ("address.json", "control.json", "serial.json", "rotation.json", SIGN_IN_PAGE)
 # Before the first dot, so hidden files count as ours.
 _OUR_NAMES = {"identity", "world", "address", "control", "dashboard", "serial", "rotation"}
-_OUR_NAMES |= {"cloud", "lock", ""}
+_OUR_NAMES |= {"cloud", "sign-in", "lock", ""}
 _UNEXPECTED_CONTENT = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 _MOST_MIB = {".json": 1, ".cbor": 1024}
 
@@ -225,7 +227,7 @@ class StateFolder:
 
     def _withdraw(self) -> None:
         with self._file_errors():
-            for name in ("address.json", "control.json", "serial.json", "rotation.json"):
+            for name in _WHILE_RUNNING:
                 (self.path / name).unlink(missing_ok=True)
             for draft in self.path.glob(DRAFTS):
                 draft.unlink(missing_ok=True)

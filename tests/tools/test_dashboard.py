@@ -117,16 +117,17 @@ def test_the_secret_outlasts_a_run_and_the_pass_does_not(hub, tmp_path):
         assert new_secret(mended) == StateFolder(state).dashboard_access().secret
 
 
-def test_the_command_opens_a_browser_or_prints_the_link(control, hubctl, monkeypatch):
+def test_the_command_opens_a_browser_or_prints_the_link(control, hubctl, monkeypatch, tmp_path):
     opened = []
     monkeypatch.setattr(webbrowser, "open", lambda link: opened.append(link) or True)
     monkeypatch.setenv("DISPLAY", ":0")
-    assert hubctl("dashboard").out == f"Opened {control.url}/dashboard/ in your browser.\n"
+    assert hubctl("dashboard").out.startswith(f"Opened {control.url}/dashboard/ in your browser.")
     printed = hubctl("dashboard", "--no-browser").out
     assert f"-L {control.port}:127.0.0.1:{control.port}" in printed
-    for link in (*opened, re.search(r"http\S+", printed)[0]):
-        assert redeem(control, link)[0] == 200
-    assert len(opened) == 1
+    forwarding = tmp_path / "state/sign-in.html"
+    assert opened == [forwarding.as_uri()] and forwarding.stat().st_mode & 0o777 == 0o600
+    for text in (forwarding.read_text(), printed):
+        assert redeem(control, re.search(r'http://[^\s"]+', text)[0])[0] == 200
 
 
 def test_the_command_finds_embedded_hubs(hub_factory, hubctl, tmp_path):

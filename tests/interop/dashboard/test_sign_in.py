@@ -1,6 +1,7 @@
 """Signing in and staying in, with the real commands."""
 
 import json
+import os
 import subprocess
 from contextlib import contextmanager
 
@@ -88,3 +89,15 @@ def test_a_browser_without_a_good_link_is_told_what_to_run(tab, browser, tmp_pat
     )
     with run(tmp_path):
         expect(tab.page.get_by_role("alert")).to_contain_text("does not know this browser")
+
+
+def test_the_command_signs_a_browser_in_with_no_code_in_its_command_line(browser, tmp_path):
+    with run(tmp_path), browser.new_context() as context:
+        command = [*HUBCTL, "dashboard", "--state", tmp_path]
+        opened = subprocess.check_output(command, env=os.environ | {"BROWSER": "echo"}, text=True)
+        address = opened.splitlines()[0]
+        assert address == (tmp_path / "sign-in.html").as_uri()
+        page = context.new_page()
+        page.goto(address)
+        expect(page.get_by_role("article", name="Kitchen lamp")).to_be_visible()
+    assert not (tmp_path / "sign-in.html").exists()

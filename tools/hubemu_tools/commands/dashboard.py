@@ -1,3 +1,4 @@
+import html
 import os
 import shlex
 import sys
@@ -5,6 +6,9 @@ import webbrowser
 from pathlib import Path
 
 import click
+
+from hubemu.private_file import write_private
+from hubemu.state_folder import SIGN_IN_PAGE
 
 from .. import options
 from ..control.client import Control
@@ -21,12 +25,16 @@ def dashboard(as_json: bool, no_browser: bool) -> None:
     The hub is that of `hubctl run`, or else one of `hubctl mcp --embedded`. With --json no
     browser is opened.
     """
-    code = Control.of_running_hub(_choose_hub(options.state_path()))("dashboard/code")
+    folder = _choose_hub(options.state_path())
+    code = Control.of_running_hub(folder)("dashboard/code")
     link, port = code["link"], code["port"]
     if as_json:
         print_json(code)
-    elif not no_browser and _has_browser() and webbrowser.open(link):
-        say(f"Opened {link.partition('#')[0]} in your browser.")
+    elif not no_browser and _has_browser() and webbrowser.open(_forwarding_page(folder, link)):
+        say(
+            f"Opened {link.partition('#')[0]} in your browser.",
+            "If the browser is sandboxed and cannot read the state folder, add --no-browser.",
+        )
     else:
         say(
             f"Open this link. It signs in once, within {code['seconds'] // 60} minutes:",
@@ -42,6 +50,14 @@ def _choose_hub(state: Path) -> Path:
         command = shlex.join(["hubctl", "dashboard", "--state", str(other)])
         note(f"An embedded hub is running too. For that one: {command}")
     return chosen
+
+
+def _forwarding_page(folder: Path, link: str) -> str:
+    """Other users can read a browser's command line, so the link must not be in it."""
+    path = folder.absolute() / SIGN_IN_PAGE
+    page = f'<!doctype html><meta http-equiv="refresh" content="0; url={html.escape(link)}">'
+    write_private(path, page.encode())
+    return path.as_uri()
 
 
 def _has_browser() -> bool:

@@ -4,8 +4,8 @@ A one-time code buys a secret, which the browser keeps and never sends. From it,
 number that is new for each run, both sides work out that run's pass. So whoever listens on the
 port while the hub is away is only ever shown a pass that no hub will take.
 
-Other users can read a code in a browser's command line, and use it first. The browser's own try is
-then a second use, so a second use takes back what the first one bought.
+Someone who sees a printed link could use it first. Its owner's try is then a second use, so a
+second use takes back what the first one bought.
 """
 
 import hmac
@@ -24,7 +24,7 @@ CODE_SECONDS = 300
 MAX_CODES = 32
 _USED_TWICE = (
     "This link has been used already, so every browser is now signed out. If that was not you, "
-    "another user of this computer took it: add --no-browser."
+    "someone else saw it and used it first."
 )
 
 
