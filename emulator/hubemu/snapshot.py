@@ -12,7 +12,6 @@ import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import lru_cache
-from pathlib import Path
 from random import Random
 from typing import Any, Self
 
@@ -29,9 +28,7 @@ from .home.entry import address_of
 from .home.kinds import UnknownKind
 from .home.registry import Kind, all_kinds
 from .house import Saved
-from .private_file import write_private
 from .provenance import check_never_real, evident_provenance
-from .spelling import shown
 from .template import Template, Unplugged, copy_of, power_cycled
 from .world import World
 
@@ -64,17 +61,12 @@ class Snapshot:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        with _about(path):
-            with open(path, "rb") as file:
-                data = file.read(snapshot_file.MAX_BYTES + 1)
+        data = snapshot_file.read(path)
+        with snapshot_file.about(path):
             return cls(data)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        with _about(path):
-            target = Path(os.path.realpath(path))
-            if target.exists() and not target.is_file():
-                raise SnapshotError("This is not an ordinary file.")
-            write_private(target, self._data)
+        snapshot_file.write(path, self._data)
 
     @property
     def resumes(self) -> bool:
@@ -204,18 +196,3 @@ def _explained() -> Iterator[None]:
         raise SnapshotError(
             f"This snapshot is damaged: no hub can start from it ({type(error).__name__})."
         ) from None
-
-
-@contextmanager
-def _about(path: object) -> Iterator[None]:
-    if not isinstance(path, str | os.PathLike):
-        given = "bytes" if isinstance(path, bytes) else shown(path)
-        raise SnapshotError(f"A snapshot's file is given by its path, not {given}.")
-    try:
-        yield
-    except OSError as error:
-        raise SnapshotError(f"{path}: {error.strerror}.") from None
-    except ValueError:
-        raise SnapshotError(f"{shown(path)} is not a usable path.") from None
-    except SnapshotError as error:
-        raise SnapshotError(f"{path}: {error}") from None

@@ -6,13 +6,19 @@ sha256    of the rest of the file, which is checked before any of it is decoded
 content   see `snapshot.py`
 """
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from hashlib import sha256
+from pathlib import Path
 from typing import Any
 
 import cbor2
 
 from .errors import SnapshotError
 from .esp32.stored_flash import from_format_1
+from .private_file import write_private
+from .spelling import shown
 
 FORMAT = 2
 MAX_BYTES = 64 * 2**20
@@ -25,18 +31,46 @@ _MAX_DEPTH = 64
 _SCALARS = {type(None), bool, int, float, str, bytes}
 
 
+def read(path: str | os.PathLike[str]) -> bytes:
+    with about(path), open(path, "rb") as file:
+        data = file.read(MAX_BYTES + 1)
+        _check_start_and_size(data)
+    return data
+
+
+def write(path: str | os.PathLike[str], data: bytes) -> None:
+    with about(path):
+        target = Path(os.path.realpath(path))
+        if target.exists() and not target.is_file():
+            raise SnapshotError("This is not an ordinary file.")
+        write_private(target, data)
+
+
+@contextmanager
+def about(path: object) -> Iterator[None]:
+    if not isinstance(path, str | os.PathLike):
+        given = "bytes" if isinstance(path, bytes) else shown(path)
+        raise SnapshotError(f"A snapshot's file is given by its path, not {given}.")
+    try:
+        yield
+    except OSError as error:
+        raise SnapshotError(f"{path}: {error.strerror}.") from None
+    except ValueError:
+        raise SnapshotError(f"{shown(path)} is not a usable path.") from None
+    except SnapshotError as error:
+        raise SnapshotError(f"{path}: {error}") from None
+
+
 def encode(content: dict[str, Any]) -> bytes:
     rest = _CONTENT_KEY + cbor2.dumps(content)
     data = _START + bytes([FORMAT]) + _DIGEST_KEY + sha256(rest).digest() + rest
-    _check_size(data)
+    _check_start_and_size(data)
     return data
 
 
 def decode(data: bytes) -> Any:
     """Its content, in the present format."""
-    if not data.startswith(_START):
-        raise SnapshotError("This is not a hubemu snapshot.")
-    _check_size(data)
+    _check_start_and_size(data)
     number, sealed = data[len(_START) : len(_START) + 1], data[len(_START) + 1 :]
     if number and FORMAT < number[0] <= _LAST_FORMAT:
         raise SnapshotError(
@@ -73,6 +107,8 @@ def decode_plain(data: bytes) -> Any:
     raise ValueError("nested too deep")
 
 
-def _check_size(data: bytes) -> None:
+def _check_start_and_size(data: bytes) -> None:
+    if not data.startswith(_START):
+        raise SnapshotError("This is not a hubemu snapshot.")
     if len(data) > MAX_BYTES:
         raise SnapshotError(f"A snapshot has at most {MAX_BYTES // 2**20} MiB.")

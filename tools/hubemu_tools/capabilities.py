@@ -3,14 +3,14 @@
 from functools import cache
 from typing import Any
 
-from hubemu.esp32.loader import stock_image
-
 from .output import field_name
 
 
 @cache
 def writable_fields() -> dict[str, dict[str, Any]]:
     """By `capability.key`. Each has `capability`, `key`, `command` and, for a set, `schema`."""
+    from hubemu.esp32.loader import stock_image
+
     return writable_in(stock_image().paths()["capabilities"])
 
 

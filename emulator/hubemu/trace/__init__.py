@@ -1,5 +1,6 @@
 """What happened in every layer of a hub and its house, in words and in order."""
 
-from .reader import LAYERS, Effect, Entry, Trace
+from ..trace_entry import LAYERS, Entry
+from .reader import Effect, Trace
 
 __all__ = ["LAYERS", "Effect", "Entry", "Trace"]

@@ -11,31 +11,8 @@ from ..errors import HubError
 from ..home.entry import address_of
 from ..journal import Attempt, Note
 from ..spelling import choose, shown
+from ..trace_entry import LAYERS, Entry
 from .wording import shown_arguments, words_for
-
-LAYERS = ("mcp", "effect", "hub", "cpc", "zigbee", "matter", "ble", "device", "fault")
-
-
-class Entry(NamedTuple):
-    """`effect` is the ID of the effect that set it off, and `time` is as `Hub.now`."""
-
-    number: int
-    time: float
-    layer: str
-    device: str | None
-    effect: str | None
-    text: str
-    details: dict[str, Any]
-
-    def as_dict(self) -> dict[str, Any]:
-        return self._asdict()
-
-    def __str__(self) -> str:
-        effect = "" if self.effect is None else f"..{self.effect[-6:]}"
-        device = "" if self.device is None else f"{self.device}: "
-        line = f"{self.time:11.6f} {self.layer:<6} {effect:<8} {device}{self.text}"
-        # Clients choose some of this text.
-        return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in line)
 
 
 class Effect(NamedTuple):

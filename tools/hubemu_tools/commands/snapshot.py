@@ -2,7 +2,7 @@ from base64 import b64decode, b64encode
 
 import click
 
-from hubemu.snapshot import Snapshot
+from hubemu import snapshot_file
 
 from .. import options
 from ..control.client import control
@@ -20,7 +20,7 @@ def snapshot() -> None:
 def save(file: str, as_json: bool) -> None:
     """Let the hub come to rest, and write its snapshot to FILE."""
     data = b64decode(control("snapshot/save")["snapshot"])
-    Snapshot(data).save(file)
+    snapshot_file.write(file, data)
     report({"file": file, "bytes": len(data)}, as_json, f"Saved {file} ({len(data)} bytes)")
 
 
@@ -29,5 +29,5 @@ def save(file: str, as_json: bool) -> None:
 @options.control_options
 def restore(file: str, as_json: bool) -> None:
     """Put hub and house back as they are in FILE. Faults end, and clients are dropped."""
-    encoded = b64encode(bytes(Snapshot.load(file))).decode()
+    encoded = b64encode(snapshot_file.read(file)).decode()
     report(control("snapshot/restore", snapshot=encoded), as_json, f"Restored {file}")

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from hubemu.trace import LAYERS, Entry
+from hubemu.trace_entry import LAYERS, Entry
 
 from .. import options
 from ..adapter.jsonrpc import Json

@@ -1,6 +1,6 @@
 """A node's place on one fabric."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from .certificates import FABRIC_ID, NODE_ID, Certificate
@@ -46,7 +46,7 @@ class Fabric:
 
     @cached_property
     def root_key(self) -> bytes:
-        return Certificate(self.rcac).public_key
+        return _public_key_in(self.rcac)
 
     @property
     def fabric_id(self) -> int:
@@ -76,5 +76,16 @@ class Fabric:
 
     @cached_property
     def _ids(self) -> tuple[int, int]:
-        noc = Certificate(self.noc)
-        return noc.values(FABRIC_ID)[0], noc.values(NODE_ID)[0]
+        return _ids_in(self.noc)
+
+
+# Each fresh hub of a home has the same certificates, and each of its nodes the same root.
+@lru_cache(maxsize=16)
+def _public_key_in(certificate: bytes) -> bytes:
+    return Certificate(certificate).public_key
+
+
+@lru_cache(maxsize=2048)
+def _ids_in(noc: bytes) -> tuple[int, int]:
+    certificate = Certificate(noc)
+    return certificate.values(FABRIC_ID)[0], certificate.values(NODE_ID)[0]
