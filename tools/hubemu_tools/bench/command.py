@@ -14,6 +14,7 @@ from .measure import measure
 from .report import Report, show
 from .rig import Places, Rig
 from .rows import ROWS
+from .survey.table import print_survey
 
 
 @click.command()
@@ -23,6 +24,12 @@ from .rows import ROWS
     multiple=True,
     help="Measure only this row. May be repeated.",
 )
+@click.option(
+    "--survey",
+    is_flag=True,
+    help="In place of the rows, time each feature on homes of three sizes.",
+)
+@click.option("--seed", default=1, show_default=True, help="The survey draws its homes from it.")
 @click.option("--quick", is_flag=True, help="A smoke run, whose figures mean little.")
 @click.option(
     "--node-modules",
@@ -39,6 +46,8 @@ from .rows import ROWS
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with every sample.")
 def bench(
     only: tuple[str, ...],
+    survey: bool,
+    seed: int,
     quick: bool,
     node_modules: Path | None,
     chip_python: Path | None,
@@ -49,6 +58,11 @@ def bench(
     A full run takes about twelve minutes, and wants an idle machine. A wrong reply ends it with an
     error; a missed target or a missing peer is only reported.
     """
+    if survey:
+        if only:
+            raise click.UsageError("Give --survey or --only, not both.")
+        print_survey(seed, quick, as_json)
+        return
     effort = QUICK if quick else FULL
     # Not resolved, since an environment's Python is a link out of that environment.
     places = Places(node_modules, chip_python and chip_python.absolute())

@@ -60,7 +60,7 @@ class Rig(ExitStack):
         self.key = Identity().key_text
         self.config = scratch / "config"  # Signing keys, so that the user's are left alone.
         inherited = {name: text for name, text in os.environ.items() if name not in _NOT_INHERITED}
-        self._environment = inherited | {
+        self.environment = inherited | {
             KEY_VARIABLE: self.key,
             CONFIG_VARIABLE: str(self.config),
             # Both sides get cached bytecode, even from a read-only install, and leave no files.
@@ -70,7 +70,7 @@ class Rig(ExitStack):
 
     def start(self, program: Program) -> Child:
         """The caller stops it."""
-        return Child(program.name, program.command, self._environment, self.scratch)
+        return Child(program.name, program.command, self.environment, self.scratch)
 
     def keep(self, program: Program) -> Child:
         """Runs until the row is done."""

@@ -1,0 +1,1 @@
+"""`hubctl bench --survey`: each feature through each interface, on homes of three sizes."""
