@@ -181,6 +181,7 @@ def _refuse_unshared(settings: dict[str, Any]) -> None:
 def _run_fleet(
     size: int, temp: bool, as_json: bool, settings: dict[str, Any], stop_requests: SimpleQueue[None]
 ) -> None:
+    from ..collector import short_collections
     from ..control.server import serving_all
     from ..fleet import Fleet
     from ..progress import progress_bar
@@ -219,7 +220,8 @@ def _run_fleet(
                 "Ctrl-C stops them. Each has a numbered folder. In another terminal, try:",
                 *suggestions(hubs[-1], state / str(size), has_mcp=settings["mcp"] != "none"),
             )
-        save_until_stopped(hubs, stop_requests, SAVE_EVERY_SECONDS)
+        with short_collections():
+            save_until_stopped(hubs, stop_requests, SAVE_EVERY_SECONDS)
 
 
 def _whereabouts(
