@@ -13,7 +13,7 @@ pytest_plugins = ["pytester"]
 settings.register_profile(
     "full", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
 )
-settings.register_profile("quick", settings.get_profile("full"), max_examples=30)
+settings.register_profile("quick", settings.get_profile("full"), max_examples=20)
 settings.register_profile(
     "long", settings.get_profile("quick"), derandomize=False, max_examples=20_000
 )

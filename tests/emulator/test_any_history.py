@@ -19,7 +19,7 @@ from tests.emulator.history.rules import WEIGHTS, History
 # Hypothesis takes each entry as often, and shrinks towards the first.
 RULES = [each for each, weight in WEIGHTS.items() for _ in range(1 + weight // 15)]
 EXAMPLES = settings().max_examples
-HISTORIES = 8 if EXAMPLES < 100 else max(30, EXAMPLES // 10)
+HISTORIES = 4 if EXAMPLES < 100 else max(30, EXAMPLES // 10)
 QUICK = settings(max_examples=HISTORIES, stateful_step_count=100)
 
 

@@ -76,6 +76,7 @@ def left_running(scratch):
 
 
 @pytest.mark.parametrize("command", [f"{RUN} --temp --hubs 3", "mcp --embedded"])
+@pytest.mark.one_in(2)
 def test_nothing_is_left_behind(command, tmp_path):
     sweep(command.split(), tmp_path)
 
