@@ -11,7 +11,7 @@ from hubemu.trace_entry import LAYERS, Entry
 from .. import options
 from ..adapter.jsonrpc import Json
 from ..control.client import Control, HubGone
-from ..output import note, print_json, say
+from ..output import note, say
 from ..polling import polls
 
 _POLL_SECONDS = 0.1
@@ -44,14 +44,13 @@ def trace(
             for line in batch:
                 if "dropped" in line:
                     note(f"{line['dropped']} entries after number {line['after']} were dropped.")
-                if file is not None:
-                    file.write(json.dumps(line) + "\n")
-                elif as_json:
-                    print_json(line)
-                elif "dropped" not in line:
-                    say(str(Entry(**line)))
             if file is not None:
+                file.writelines(json.dumps(line) + "\n" for line in batch)
                 file.flush()
+            elif as_json:
+                say(*(json.dumps(line, ensure_ascii=False) for line in batch))
+            else:
+                say(*(str(Entry(**line)) for line in batch if "dropped" not in line))
 
 
 def _batches(query: Json, seconds: float) -> Iterator[list[Json]]:
