@@ -11,7 +11,7 @@ TEST := $(BIN)/pytest -m "not interop" -n $(WORKERS) --dist worksteal
 # Else each process that a test starts compiles the project anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-all interop lint bench soak fuzz docs clean
+.PHONY: run test test-all interop lint bench soak fuzz load docs clean
 
 run: $(READY)
 	$(BIN)/hubctl run $(ARGS)
@@ -44,6 +44,9 @@ soak: $(READY)
 fuzz: $(READY)
 	$(BIN)/pip install --quiet atheris coverage
 	$(BIN)/python -m tests.fuzz $(ARGS)
+
+load: $(READY)
+	$(BIN)/python -m tests.load $(ARGS)
 
 docs: $(READY)
 	$(BIN)/python -m tests.references

@@ -24,7 +24,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--thorough",
         action="store_true",
-        help="Also the slow tests, more Hypothesis examples, and no process forked for speed.",
+        help="Also the slow tests, more Hypothesis examples, and nothing forked or shared.",
     )
 
 
@@ -71,12 +71,12 @@ _first_pairings = []
 
 
 @pytest.fixture(autouse=True)
-def _pair_each_stored_home_once():
+def _pair_each_stored_home_once(pytestconfig):
     """A stored hub pairs its home with fresh keys, which is most of the cost of most tests.
 
     Only a test's first pairing is shared, so that keys which a restart loses still show.
     """
-    is_first = True
+    is_first = not pytestconfig.option.thorough
 
     def shared(home, image, ezsp_version, stored, trust, *rest, **options):
         nonlocal is_first
