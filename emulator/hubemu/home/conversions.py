@@ -41,7 +41,7 @@ def to_degrees(hue: int, full_circle: int) -> int:
     return round(hue * 360 / full_circle)
 
 
-def to_mireds(kelvin: int) -> int:
+def to_mireds(kelvin: float) -> int:
     return round(1e6 / kelvin)
 
 
