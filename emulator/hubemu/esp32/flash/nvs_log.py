@@ -32,6 +32,7 @@ class Log:
         self._pages = range(partition.offset, partition.offset + partition.size, SECTOR)
         self._places: dict[Name, tuple[int, int, int]] = {}  # Page, slot and span.
         self._live: dict[int, int] = {}  # Entries that count, for each page in use, oldest first.
+        self._freeing: tuple[int, ...] = ()
         self._active: int | None = None
         self._next_slot = ENTRIES
         self._sequence = 0
@@ -40,7 +41,7 @@ class Log:
         copy = Log(flash, self._partition)
         copy._places, copy._live = self._places.copy(), self._live.copy()
         copy._active, copy._next_slot = self._active, self._next_slot
-        copy._sequence = self._sequence
+        copy._sequence, copy._freeing = self._sequence, self._freeing
         return copy
 
     @property
@@ -56,8 +57,8 @@ class Log:
         sectors = self._flash.written(self._partition.offset, self._partition.size)
         headers = ((nvs_page.read_header(data), page) for page, data in sectors.items())
         found = sorted((*header, page) for header, page in headers if header)
-        freeing = [page for _, state, page in found if state == FREEING]
-        if freeing and found[-1][1] == ACTIVE:
+        self._freeing = tuple(page for _, state, page in found if state == FREEING)
+        if self._freeing and found[-1][1] == ACTIVE:
             # The copying starts again, as a torn copy may have taken room that the rest needs.
             self._wipe(found.pop()[2])
         if found:
@@ -70,13 +71,12 @@ class Log:
         for page in [page for page, live in self._live.items() if not live]:
             if page != self._active:
                 self._release(page)
-        for page in freeing:
-            if page in self._live and len(self._live) < len(self._pages):
-                self._turn_page(page)
+        self._finish_freeing()
         return items
 
     def make_room(self, entries: int) -> int:
         """Gives how many entries the active page has left, which is at least as many."""
+        self._finish_freeing()
         if ENTRIES - self._next_slot < entries:
             free = len(self._pages) - len(self._live)
             emptiest = None if free > 1 else min(self._live, key=self._live.__getitem__, default=0)
@@ -101,6 +101,13 @@ class Log:
     def drop(self, name: Name) -> None:
         if name in self._places:
             self._discard(*self._places.pop(name))
+
+    def _finish_freeing(self) -> None:
+        """Before any write: the next mount takes a page that follows these for a torn copy."""
+        if self._freeing and len(self._live) < len(self._pages):
+            for page in [page for page in self._freeing if page in self._live]:
+                self._turn_page(page)
+            self._freeing = ()
 
     def _resume(self, page: int, data: bytes) -> None:
         marked, touched = nvs_page.extent(data)
