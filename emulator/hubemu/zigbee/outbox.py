@@ -4,6 +4,7 @@ A device has one request outstanding at a time, which keeps its commands in orde
 before all other requests, and some of the radio's message slots are kept for them.
 """
 
+import struct
 from collections import deque
 from collections.abc import Callable
 from typing import Any
@@ -23,6 +24,7 @@ _WHILE_FULL = 250 * MS
 _MOST_REFUSALS = 120
 _COMMAND_PATIENCE = 30 * SECOND
 _RETRY_AND_DISCOVER_ROUTE = 0x0140
+_DESTINATION = struct.Struct("<BH")
 
 
 class Request:
@@ -50,6 +52,8 @@ class Request:
         on_end: Callable[[bytes | None], None] | None = None,
         ticket: str | None = None,
     ) -> None:
+        # Now, while the mistake is still the firmware's. The frame is made later.
+        _DESTINATION.pack(endpoint, cluster)
         self.endpoint = endpoint
         self.cluster = cluster
         self.head = head
