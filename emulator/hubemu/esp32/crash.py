@@ -1,5 +1,6 @@
 """A panic or a bite of the watchdog, and how to tell the firmware's errors from others'."""
 
+import struct
 import sys
 from opcode import opmap
 from types import FrameType, TracebackType
@@ -16,9 +17,18 @@ _SHOWN_PLACES = 16
 _PASSIVE_PARTS = tuple(
     f"{__package__}.{name}"
     for name in ("strict_json", "storage", "flash.", "heap", "board", "console", "code")
-)
+) + tuple(f"hubemu.zigbee.{name}" for name in ("host", "interview", "outbox", "wire", "zcl"))
 _CALLERS = tuple(f"{__package__}.{name}" for name in ("guard", "watchdog", "loader"))
-_MISUSE = (NvsError, TypeError, ValueError, LookupError, ArithmeticError, ImportError, SyntaxError)
+_MISUSE = (
+    NvsError,
+    TypeError,
+    ValueError,
+    LookupError,
+    ArithmeticError,
+    ImportError,
+    SyntaxError,
+    struct.error,
+)
 # The interpreter's own words for these name only types and identifiers.
 _DISCREET = (
     NameError,
