@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/ready
 PEERS := .peers/python/ready .peers/node/ready .peers/micropython/ready .peers/chip/ready \
 	.peers/vitest/ready .peers/esptool/ready .peers/radio/ready .peers/catalogue/ready \
-	.peers/newest/ready .peers/gateway/ready
+	.peers/newest/ready .peers/gateway/ready .peers/wheels/ready
 
 # More workers than cores, since many tests wait.
 WORKERS ?= 3
@@ -129,4 +129,12 @@ $(READY): pyproject.toml
 	rm -rf .peers/newest
 	micromamba create --quiet --yes --prefix $(CURDIR)/.peers/newest \
 		--override-channels --channel conda-forge python pip uv zsh fish
+	touch $@
+
+# All that installing the project takes, on both Pythons, since the tests reach no registry.
+.peers/wheels/ready: $(READY) .peers/newest/ready
+	rm -rf .peers/wheels
+	$(BIN)/python -m pip wheel --quiet --wheel-dir .peers/wheels . hatchling pytest
+	.peers/newest/bin/python -m pip wheel --quiet --wheel-dir .peers/wheels . pytest
+	rm .peers/wheels/hubemu-*.whl
 	touch $@

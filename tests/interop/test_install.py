@@ -17,6 +17,7 @@ from tests.interop.peers import ROOT, require
 pytestmark = [pytest.mark.interop, pytest.mark.timeout(600)]
 
 NEWEST = ROOT / ".peers/newest/bin/python"
+WHEELS = ROOT / ".peers/wheels"
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
 PACKAGES = PROJECT["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]
 IMPORT_ALL = """
@@ -36,6 +37,7 @@ for name in sys.argv[1:]:
 
 def output_of(*command, cwd):
     environment = {name: text for name, text in os.environ.items() if "PYTHON" not in name}
+    environment |= {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(require(WHEELS))}
     ran = subprocess.run(
         command, cwd=cwd, env=environment, input="", text=True, capture_output=True
     )
