@@ -312,5 +312,6 @@ def test_the_device_types_that_the_firmware_takes_for_lights_and_switches(zigpy)
     lights = ("ON_OFF", "DIMMABLE", "COLOR_DIMMABLE", "COLOR_TEMPERATURE", "EXTENDED_COLOR")
     assert names == {
         "light": {each + "_LIGHT" for each in lights},
-        "switch": {"ON_OFF_OUTPUT", "MAIN_POWER_OUTLET", "SMART_PLUG", "ON_OFF_PLUG_IN_UNIT"},
+        "switch": {"ON_OFF_OUTPUT", "MAIN_POWER_OUTLET", "SMART_PLUG", "ON_OFF_PLUG_IN_UNIT"}
+        | {"ON_OFF_SWITCH", "LEVEL_CONTROLLABLE_OUTPUT"},
     }
