@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from .config import CONFIG_VARIABLE
+from .config import CONFIG_VARIABLE, user_data_folder
 from .errors import HubError
 from .private_file import write_private
 
@@ -65,9 +65,7 @@ def folder() -> Path:
         return Path(given).expanduser().absolute()
     if config := os.environ.get(CONFIG_VARIABLE):
         return Path(config).expanduser().absolute() / "binding-keys"
-    from platformdirs import user_data_path
-
-    return user_data_path("hubemu", appauthor=False) / "binding-keys"
+    return user_data_folder() / "binding-keys"
 
 
 def stored_keys(port: str) -> list[bytes]:

@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 
 import click
 
+from hubemu.config import user_data_folder
+
 STATE_VARIABLE = "HUBEMU_STATE"
 
 _UNIT_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -111,9 +113,7 @@ def state_path() -> Path:
 
 
 def default_state_path() -> Path:
-    from platformdirs import user_data_path
-
-    return user_data_path("hubemu", appauthor=False) / "default"
+    return user_data_folder() / "default"
 
 
 def without_unset(**options: Any) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from pathlib import Path
 import msgspec
 
 from ..bounded_file import read_bounded
-from ..config import CONFIG_VARIABLE
+from ..config import CONFIG_VARIABLE, user_data_folder
 from ..private_file import write_private
 from .errors import CatalogueError
 from .ledger import Ledger, stored_ledger
@@ -32,9 +32,7 @@ def ledger_path() -> Path:
     if config := os.environ.get(CONFIG_VARIABLE):
         folder = Path(config).expanduser().absolute()
     else:
-        from platformdirs import user_data_path
-
-        folder = user_data_path("hubemu", appauthor=False)
+        folder = user_data_folder()
     return folder / "catalogue/ledger.json"
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from hubemu_firmware.board import BOARD_VERSION
 
 from ..bounded_file import read_bounded
-from ..config import CONFIG_VARIABLE
+from ..config import CONFIG_VARIABLE, user_config_folder
 from ..errors import HubError
 from ..private_file import write_private
 from .errors import BadImage
@@ -26,10 +26,8 @@ class Trust:
     def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
         folder = folder or os.environ.get(CONFIG_VARIABLE)
         if not folder:
-            from platformdirs import user_config_path
-
             # On macOS and Windows the folder above is the data folder too, with the state in it.
-            folder = user_config_path("hubemu", appauthor=False) / "keys"
+            folder = user_config_folder() / "keys"
         self.folder = Path(folder).expanduser().absolute()
         self._key_path = self.folder / "signing-key"
         self._trusted = self.folder / "trusted"

@@ -11,6 +11,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import NamedTuple
 
+from hubemu.config import user_data_folder
 from hubemu.errors import HubError
 from hubemu.real_radio.search import Found
 
@@ -86,10 +87,8 @@ async def _serve(
 
 
 def default_links(port: str) -> Path:
-    from platformdirs import user_data_path
-
     name = re.sub(r"[^\w.-]+", "-", port.removeprefix("/dev/")).strip(".-")
-    return user_data_path("hubemu", appauthor=False) / "bridge" / name[-200:]
+    return user_data_folder() / "bridge" / name[-200:]
 
 
 @contextmanager
