@@ -14,7 +14,7 @@ from hubemu.binding_keys import KeySlot, read_key_file, save_key, stored_keys
 from hubemu_cpc import Bound
 from tests.cpc.helpers import KEY
 from tests.tools.cpc.support import ScriptedRadio
-from tests.tools.support import finish, start
+from tests.tools.support import HUBCTL, finish, start
 
 
 @pytest.fixture(autouse=True)
@@ -132,7 +132,7 @@ def test_a_key_that_no_disk_takes_is_held_until_one_does(hubctl, tmp_path, monke
 
 
 def test_no_key_press_or_closed_terminal_loses_a_key():
-    with board() as radio, start("cpc", "bind", radio.port, "--yes") as process:
+    with board() as radio, start("cpc", "bind", radio.port, "--yes", program=HUBCTL) as process:
         signals = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGTSTP)
         when_it_commits(radio, lambda: list(map(process.send_signal, signals)))
         assert finish(process).status == 0
