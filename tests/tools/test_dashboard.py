@@ -11,7 +11,7 @@ from contextlib import closing
 import pytest
 
 from hubemu.state_folder import StateFolder
-from hubemu_tools.control.client import Control
+from hubemu_tools.control.client import Control, HubGone
 from hubemu_tools.control.embedded import serving_embedded
 from hubemu_tools.control.operations import perform
 from hubemu_tools.control.server import serving
@@ -115,6 +115,14 @@ def test_the_secret_outlasts_a_run_and_the_pass_does_not(hub, tmp_path):
     (state / "dashboard.json").write_text("{")
     with serving(hub, state) as mended:
         assert new_secret(mended) == StateFolder(state).dashboard_access().secret
+
+
+def test_a_command_takes_the_next_run_on_its_port_for_the_end_of_its_own(hub, tmp_path):
+    with serving(hub, tmp_path / "state") as first:
+        new_secret(first)
+    with serving(hub, tmp_path / "state") as second, pytest.raises(HubGone):
+        assert second.port == first.port
+        Control(first)("clock/now")
 
 
 def test_the_command_opens_a_browser_or_prints_the_link(control, hubctl, monkeypatch, tmp_path):

@@ -56,6 +56,8 @@ class Control:
             return result
         if result["error"] == "stopping":
             raise HubGone(result["message"])
+        if result["error"] == "unauthorized":
+            raise HubGone("The hub has stopped, and another one has its control port.")
         raise Refused(result["error"], result["message"])
 
 
