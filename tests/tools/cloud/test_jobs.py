@@ -10,7 +10,8 @@ from hubemu.matter.setup_code import manual, parse
 
 from .support import new_job, new_removal
 
-pytestmark = pytest.mark.hub(clock="frozen")
+# Seeded, since two manual codes may share their short discriminator, which uses up a node ID.
+pytestmark = pytest.mark.hub(clock="frozen", seed=1)
 
 
 def unbox(hub, via="wifi", name="Porch light"):
